@@ -1,0 +1,47 @@
+"""The result folder of an atlas or a registration. Everything in it is in the data's units."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from compute.analyses.results import Result
+from compute.deformation.model import Deformation
+from compute.shapes.cohort import Cohort, StoredSpecimens
+from compute.shapes.mesh import Points, Specimen
+
+
+class FitResult(Result):
+    @cached_property
+    def template(self) -> Specimen:
+        return StoredSpecimens(self.folder / "template.npz")[0]
+
+    @cached_property
+    def control_points(self) -> Points:
+        return np.load(self.folder / "control_points.npy")
+
+    @cached_property
+    def momenta(self) -> NDArray[np.float64]:
+        """(subject, point, axis)"""
+        return np.load(self.folder / "momenta.npy")
+
+    @cached_property
+    def targets(self) -> Sequence[Specimen]:
+        """The subjects as they were fitted: repaired, aligned and decimated."""
+        return StoredSpecimens(self.folder / "subjects.npz")
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        """The targets with their names, table and findings, which no other part holds."""
+        return Cohort.load(self.folder / "subjects.npz", self.folder / "subjects.json")
+
+    @cached_property
+    def deformation(self) -> Deformation:
+        settings = self.summary["settings"]
+        width, steps = settings["deformation_width"], settings["steps"]
+        return Deformation(self.control_points, width, settings["integrator"], steps)
+
+    def fit(self, subject: int) -> Specimen:
+        """The template deformed onto one subject."""
+        return self.deformation.apply(self.momenta[subject], self.template)

@@ -1,0 +1,50 @@
+"""Result folders. Each is written once; `summary.json` comes last and marks it complete."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from compute import __version__
+from compute.errors import InputError
+
+FORMAT_VERSION = 1
+SUMMARY = "summary.json"
+
+
+def claim_folder(out: Path | str) -> Path:
+    """Make `out` ready for a new result, before any work is spent. Nothing is overwritten."""
+    folder = Path(out)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise InputError(f"{folder} is not empty. Choose a new folder for the result.")
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from None
+    return folder
+
+
+def write_summary(folder: Path, analysis: str, summary: dict[str, Any]) -> None:
+    header = {"format_version": FORMAT_VERSION, "analysis": analysis, "version": __version__}
+    text = json.dumps(header | summary, indent=1, ensure_ascii=False, allow_nan=False)
+    (folder / SUMMARY).write_text(text, encoding="utf-8")
+
+
+class Result:
+    """A complete result folder. Its parts are read on first use."""
+
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder)
+        try:
+            self.summary: dict[str, Any] = json.loads((self.folder / SUMMARY).read_bytes())
+            version = self.summary["format_version"]
+        except (OSError, ValueError, KeyError, TypeError):
+            raise InputError(
+                f"{self.folder} has no readable {SUMMARY}, so it is not a finished result."
+            ) from None
+        if version > FORMAT_VERSION:
+            raise InputError(f"{self.folder} was written by a newer Anatlas. Upgrade to open it.")
+
+    @cached_property
+    def analysis(self) -> str:
+        return self.summary["analysis"]

@@ -1,0 +1,1 @@
+"""The atlas objective and its descent."""

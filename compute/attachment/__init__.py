@@ -1,0 +1,1 @@
+"""Squared distances from a deformed template to the subjects."""

@@ -1,0 +1,1 @@
+"""Geodesic shooting and its adjoint."""

@@ -1,0 +1,1 @@
+"""Gaussian pair sums: each formula once, with its CPU and CUDA drivers."""

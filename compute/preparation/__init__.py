@@ -1,0 +1,1 @@
+"""Checks, repairs, alignment, decimation and suggested settings."""

@@ -1,0 +1,77 @@
+"""How long work reports on itself, and the one loop that drives every solver."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A snapshot of running work. A solver's snapshots carry its iteration and objective."""
+
+    stage: str
+    fraction: float | None = None
+    seconds: float | None = None
+    seconds_left: float | None = None
+    iteration: int | None = None
+    objective: float | None = None
+
+
+Observer = Callable[[Progress], None]
+"""Called from the thread that started the work. To cancel the work, raise from it."""
+
+
+def unobserved(progress: Progress) -> None:
+    """The observer of work that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where a solver's state stands. `iterations_left` is an estimate, and 0 once it is done."""
+
+    iteration: int
+    objective: float
+    iterations_left: float
+
+
+State = TypeVar("State")
+
+
+class Solver(Protocol[State]):
+    """Long work as a step from one state to the next."""
+
+    def start(self) -> State: ...
+
+    def step(self, state: State) -> State: ...
+
+    def status(self, state: State) -> Status: ...
+
+
+@dataclass(frozen=True)
+class Solution(Generic[State]):
+    state: State
+    seconds: float
+    trace: list[tuple[float, float]]
+    """(seconds since the start, objective), one per iteration."""
+
+
+def drive(solver: Solver[State], stage: str, observe: Observer = unobserved) -> Solution[State]:
+    """Step `solver` until it has no iterations left, reporting after each."""
+    began = time.perf_counter()
+    observe(Progress(stage))
+    state = solver.start()
+    started = time.perf_counter()
+    status = solver.status(state)
+    trace: list[tuple[float, float]] = []
+    while status.iterations_left > 0:
+        state = solver.step(state)
+        status, now = solver.status(state), time.perf_counter()
+        if status.iteration == len(trace):
+            continue
+        trace.append((now - began, status.objective))
+        done, left = status.iteration, status.iterations_left
+        seconds_left = (now - started) / done * left
+        fraction = done / (done + left)
+        observe(Progress(stage, fraction, now - began, seconds_left, done, status.objective))
+    return Solution(state, time.perf_counter() - began, trace)

@@ -1,0 +1,1 @@
+"""Landmarks, curves, surfaces and cohorts of them."""

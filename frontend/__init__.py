@@ -1,0 +1,1 @@
+"""Result folders in, plotly figures and Dash pages out."""

@@ -1,0 +1,1 @@
+"""The Django project, its Celery worker and the `serve` command."""
