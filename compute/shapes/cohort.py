@@ -1,7 +1,7 @@
 """A cohort: named subjects with the same objects, and the table that describes them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,11 @@ class Cohort:
             {column: [values[s] for s in subjects] for column, values in self.table.items()},
             [finding for finding in self.findings if finding.subject not in left_out],
         )
+
+    def without(self, names: Collection[str]) -> "Cohort":
+        """Exclude subjects and their findings, even those whose files could not be read."""
+        kept = self.select([s for s, name in enumerate(self.names) if name not in names])
+        return replace(kept, findings=[each for each in kept.findings if each.subject not in names])
 
     def with_findings(self, findings: Sequence[Finding]) -> "Cohort":
         return replace(self, findings=[*self.findings, *findings])
