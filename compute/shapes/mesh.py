@@ -61,3 +61,10 @@ def landmarks(points: ArrayLike) -> Mesh:
 
 def all_points(specimen: Specimen) -> Points:
     return np.concatenate([mesh.points for mesh in specimen.values()])
+
+
+def with_points(specimen: Specimen, points: Points) -> Specimen:
+    """The inverse of `all_points`: the same objects at new positions."""
+    ends = np.cumsum([len(mesh.points) for mesh in specimen.values()])
+    parts = zip(specimen.items(), np.split(points, ends[:-1]), strict=True)
+    return {name: mesh.moved_to(part) for (name, mesh), part in parts}

@@ -1,0 +1,52 @@
+"""Deformations as users meet them: points and momenta in the data's units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from compute.deformation.frame import Frame, Placement
+from compute.deformation.shooting import Integrator, Scheme, State, end_of, rate, shoot, start_of
+from compute.shapes.mesh import Points, Specimen, all_points, with_points
+
+Momenta = NDArray[np.float64]
+"""(control point, axis), or (subject, control point, axis)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Deformation:
+    """The diffeomorphisms that momenta at these control points generate."""
+
+    control_points: Points
+    width: float
+    integrator: Integrator = "midpoint"
+    steps: int = 10
+    dtype: DTypeLike = np.float32
+
+    def carry(self, momenta: Momenta, points: Points) -> Points:
+        """Where the points end, for one subject's momenta or for each of several."""
+        placement, start = self._start(momenta, points)
+        end = end_of(start, Scheme(self.integrator, self.steps))
+        moves = placement.vectors_out(end.points - start.points)
+        return points + moves.reshape(*momenta.shape[:-2], *points.shape)
+
+    def apply(self, momenta: Momenta, specimen: Specimen) -> Specimen:
+        return with_points(specimen, self.carry(momenta, all_points(specimen)))
+
+    def path(self, momenta: Momenta, points: Points, frames: int) -> NDArray[np.float64]:
+        """The points at `frames + 1` even times from 0 to 1, ending exactly as `carry` does."""
+        from scipy.interpolate import CubicHermiteSpline
+
+        placement, start = self._start(momenta, points)
+        states = [start, *(step.end for step in shoot(start, Scheme(self.integrator, self.steps)))]
+        moves = [(state.points - start.points)[0, 0] for state in states]
+        speeds = [rate(state).points[0, 0] for state in states]
+        between = CubicHermiteSpline(np.linspace(0, 1, len(states)), moves, speeds)
+        return points + placement.vectors_out(between(np.linspace(0, 1, frames + 1)))
+
+    def _start(self, momenta: Momenta, points: Points) -> tuple[Placement, State]:
+        frame = Frame(self.control_points.mean(axis=0), self.width, self.dtype)
+        control, carried = Placement(frame, self.control_points), Placement(frame, points)
+        batch = control.vectors_in(momenta.reshape(-1, *self.control_points.shape))
+        start = start_of(control.points_in(self.control_points), batch, carried.points_in(points))
+        return carried, start
