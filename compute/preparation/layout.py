@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.shapes.findings import Finding
-from compute.shapes.mesh import Mesh, Specimen
+from compute.shapes.mesh import Mesh, Specimen, all_points
 
 CURE = "Correct its file or exclude the subject."
 
@@ -59,9 +59,11 @@ def geometry_errors(subject: str, specimen: Specimen) -> list[Finding]:
     """Shapes that nothing can be computed from. Missing landmarks are not among them."""
     faults = []
     for name, mesh in specimen.items():
-        if mesh.kind == "landmarks":
+        if not len(mesh.cells):
+            faults.append(("no-extent", f"{title(name, specimen)} is empty."))
+        elif mesh.kind == "landmarks":
             continue
-        if mesh.kind == "surface" and mesh.dimension == 2:
+        elif mesh.kind == "surface" and mesh.dimension == 2:
             faults.append(("dimension", f"{title(name, specimen)} is a surface with two axes."))
         elif broken := int((~np.isfinite(mesh.points)).any(axis=1).sum()):
             fault = f"has {counted(broken, 'point')} with a NaN or infinite coordinate."
@@ -86,8 +88,9 @@ def counted(count: int, thing: str, things: str = "") -> str:
 def _has_extent(specimen: Specimen) -> bool:
     if any(mesh.kind != "landmarks" for mesh in specimen.values()):
         return True
-    points = [p for mesh in specimen.values() for p in mesh.points[np.isfinite(mesh.points).all(1)]]
-    return any(not np.array_equal(point, points[0]) for point in points[1:])
+    points = all_points(specimen) if specimen else np.empty((0, 2))
+    points = points[np.isfinite(points).all(axis=1)]
+    return bool((points != points[:1]).any())
 
 
 def _quoted(names: Iterable[str]) -> str:

@@ -1,25 +1,47 @@
-"""From a cohort as it was read to one that can be fitted."""
+"""From a cohort as it was read to one that can be fitted.
 
-from dataclasses import dataclass
+A subject with an error takes no further part and stays as it is, so that the faults of all the
+others are still found in the same pass.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from compute.errors import InputError
-from compute.preparation.layout import CURE, geometry_errors, layout_errors, usual_layout
-from compute.preparation.settings import PreparationSettings
-from compute.progress import Observer, Progress, unobserved
-from compute.shapes.cohort import Cohort
+from compute.preparation.alignment import move_into_place, place, unaligned_findings
+from compute.preparation.extent import Array, extent_of
+from compute.preparation.layout import Layout, geometry_errors, layout_errors, usual_layout
+from compute.preparation.member import Member, usable, watched
+from compute.preparation.mirroring import marked_by, mirror
+from compute.preparation.missing import settle_missing_landmarks
+from compute.preparation.objects import (
+    orient_open_pieces,
+    remove_broken_points,
+    repair_objects,
+    report_winding,
+)
+from compute.preparation.oddities import report_copies, report_oddities
+from compute.preparation.settings import FitSettings, PreparationSettings
+from compute.preparation.sizes import check_reference_unit, settle_units
+from compute.progress import Observer, unobserved
+from compute.shapes.cohort import Cohort, Table
 from compute.shapes.findings import Finding
 from compute.shapes.mesh import Specimen
 
 REFERENCE = "Template"
+NO_SUBJECTS = Finding(
+    "error", "no-subjects", "", "There is no subject to fit.", "Add or include at least one."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
     cohort: Cohort
-    transforms: NDArray[np.float64]
+    """The subjects in their order, but for those that `drop-subject` leaves out."""
+    transforms: Array
     """(subject, d + 1, d + 1), from each file's frame to the common one."""
     reference: Specimen | None = None
 
@@ -35,17 +57,115 @@ def prepare(
     *,
     reference: Specimen | None = None,
 ) -> Prepared:
-    observe(Progress("Checking"))
+    """Check, repair, decimate and align. With a reference, the subjects are aligned onto it."""
     if not len(cohort):
-        empty = Finding("error", "no-subjects", "", "There is no subject to fit.", "Add one.")
-        return Prepared(cohort.with_findings([empty]), np.empty((0, 4, 4)), reference)
-    layout, findings = usual_layout(cohort.specimens), []
-    named = list(zip(cohort.names, cohort.specimens, strict=True))
-    for name, specimen in named + ([(REFERENCE, reference)] if reference else []):
-        findings += layout_errors(name, specimen, layout) + geometry_errors(name, specimen)
-        if any(m.kind == "landmarks" and np.isnan(m.points).any() for m in specimen.values()):
-            findings.append(Finding("error", "missing-landmarks", name, "Lacks landmarks.", CURE))
-    identity = np.eye(next(iter(layout.values())).dimension + 1)
-    return Prepared(
-        cohort.with_findings(findings), np.tile(identity, (len(cohort), 1, 1)), reference
+        return Prepared(cohort.with_findings([NO_SUBJECTS]), np.empty((0, 4, 4)), reference)
+    specimens = list(cohort.specimens)
+    layout = usual_layout(specimens)
+    members = [_member(*each, layout) for each in zip(cohort.names, specimens, strict=True)]
+    template = None if reference is None else _member(REFERENCE, reference, layout)
+    everyone = [*members, template] if template else members
+    repairable = _repairable(layout, settings)
+
+    report_copies(members)
+    for member in watched(everyone, "Checking", observe):
+        _check(member, layout, repairable)
+    findings = _mirror_marked(members, cohort.table, settings.mirror)
+    if usable(everyone):
+        findings += settle_missing_landmarks(usable(everyone), settings.missing_landmarks)
+    if template and template.dropped:
+        template.findings = [replace(template.findings[-1], severity="error", repair="Place them.")]
+    if usable(members):
+        guide = template if template and template.usable else None
+        findings += _align(usable(members), guide, settings.align, repairable, observe)
+    for member in everyone:
+        report_winding(member)
+    return _prepared(cohort, members, template, findings)
+
+
+def _member(name: str, specimen: Specimen, layout: Layout) -> Member:
+    """With its objects in the cohort's order."""
+    objects = {each: specimen[each] for each in [*layout, *specimen] if each in specimen}
+    dimension = max((form.dimension for form in layout.values()), default=3)
+    return Member(name, objects, np.eye(dimension + 1))
+
+
+def _repairable(layout: Layout, settings: PreparationSettings) -> list[str]:
+    """The curves and surfaces, but for those whose vertices are to be matched by number."""
+    names = [name for name, form in layout.items() if form.kind != "landmarks"]
+    if isinstance(settings, FitSettings):
+        metrics = {name: each.metric for name, each in settings.objects.items()}
+        names = [name for name in names if (metrics.get(name) or settings.metric) != "landmark"]
+    return [] if settings.full_resolution else names
+
+
+def _check(member: Member, layout: Layout, repairable: Sequence[str]) -> None:
+    member.findings += layout_errors(member.name, member.specimen, layout)
+    if member.usable:
+        remove_broken_points(member, repairable)
+        member.findings += geometry_errors(member.name, member.specimen)
+    if member.usable:
+        repair_objects(member, repairable)
+
+
+def _mirror_marked(members: Sequence[Member], table: Table, setting: str | None) -> list[Finding]:
+    try:
+        marks = marked_by(setting, table) if setting else [False] * len(members)
+    except InputError as error:
+        return [Finding("error", "mirror-column", "", str(error), "Correct the Mirror setting.")]
+    for member, marked in zip(members, marks, strict=True):
+        if marked and member.usable:
+            mirror(member)
+    return []
+
+
+def _align(
+    members: Sequence[Member],
+    template: Member | None,
+    mode: str,
+    repairable: Sequence[str],
+    observe: Observer,
+) -> list[Finding]:
+    """Find the poses even if nothing is to move, since the checks of shape need them."""
+    measured = zip(members, settle_units(members, keep_size=mode != "similarity"), strict=True)
+    sound = {member: extent for member, extent in measured if member.usable}
+    if not sound:
+        return []
+    members, radii = list(sound), np.array([extent.radius for extent in sound.values()])
+    if template and mode != "similarity":
+        check_reference_unit(template, radii)
+    placement, origin = place(members, template, mode, observe)
+    report_oddities(members, placement, aligned=mode != "none")
+    if mode != "none":
+        size = extent_of(template.specimen.values()).radius if template else np.median(radii)
+        scales = size / radii if mode == "similarity" else np.ones(len(members))
+        move_into_place(members, placement, origin, scales)
+    orient_open_pieces(members, template or members[placement.distances.argmin()], repairable)
+    if mode == "none":
+        return unaligned_findings(members, placement, origin, list(sound.values()))
+    return []
+
+
+def _prepared(
+    cohort: Cohort, members: Sequence[Member], template: Member | None, findings: list[Finding]
+) -> Prepared:
+    kept = [s for s, member in enumerate(members) if not member.dropped]
+    findings = [*findings, *_condensed(members), *(template.findings if template else [])]
+    result = replace(
+        cohort.select(kept),
+        specimens=[members[s].specimen for s in kept],
+        findings=[*cohort.findings, *findings, *([] if kept else [NO_SUBJECTS])],
     )
+    transforms = np.array([member.transform for member in members])[kept]
+    return Prepared(result, transforms, template.specimen if template else None)
+
+
+def _condensed(members: Sequence[Member]) -> list[Finding]:
+    """A repair that every one of many subjects needed alike is a habit of the files: said once."""
+    findings = [finding for member in members for finding in member.findings]
+    counts = Counter(replace(each, subject="") for each in findings if each.severity == "repaired")
+    shared = [each for each, count in counts.items() if count == len(members) > 3]
+    return [
+        *(replace(each, fault=f"{each.fault[:-1]} in every subject.") for each in shared),
+        *(each for each in findings if replace(each, subject="") not in shared),
+    ]

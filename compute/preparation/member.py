@@ -1,0 +1,56 @@
+"""One subject on its way through preparation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from compute.preparation.extent import Array
+from compute.progress import Observer, Progress
+from compute.shapes.findings import Finding, Severity
+from compute.shapes.mesh import Mesh
+
+Item = TypeVar("Item")
+
+
+@dataclass(eq=False)
+class Member:
+    name: str
+    specimen: dict[str, Mesh]
+    """Its objects are replaced, never changed."""
+    transform: Array
+    """From the file's frame to the present one."""
+    findings: list[Finding] = field(default_factory=list)
+    turned: dict[str, float] = field(default_factory=dict)
+    """By object, the share of cells now wound against the file."""
+    dropped: bool = False
+
+    @property
+    def usable(self) -> bool:
+        return not self.dropped and all(each.severity != "error" for each in self.findings)
+
+    def report(self, severity: Severity, code: str, fault: str, repair: str) -> None:
+        self.findings.append(Finding(severity, code, self.name, fault, repair))
+
+    def move(self, linear: Array, shift: Array | float = 0.0) -> None:
+        """All objects as one: x → linear x + shift."""
+        for name, mesh in self.specimen.items():
+            self.specimen[name] = mesh.moved_to(mesh.points @ linear.T + shift)
+        self.transform[:-1] = linear @ self.transform[:-1]
+        self.transform[:-1, -1] += shift
+
+    def scale(self, factor: float) -> None:
+        self.move(factor * np.eye(len(self.transform) - 1))
+
+
+def usable(members: Sequence[Member]) -> list[Member]:
+    return [member for member in members if member.usable]
+
+
+def watched(items: Sequence[Item], stage: str, observe: Observer) -> Iterator[Item]:
+    """The items, with about a hundred reports of progress along the way."""
+    for done, item in enumerate(items):
+        if done % (1 + len(items) // 100) == 0:
+            observe(Progress(stage, done / len(items)))
+        yield item

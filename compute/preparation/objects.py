@@ -1,0 +1,55 @@
+"""The work on each curve and surface: repair, winding and decimation, with their findings."""
+
+from collections.abc import Collection, Sequence
+
+from compute.preparation.decimation import decimate
+from compute.preparation.layout import title
+from compute.preparation.member import Member
+from compute.preparation.repair import CELL_NAMES, Repair, cut_out_broken_points, repairs_of
+from compute.preparation.winding import agreeing, turned, wind
+from compute.shapes.findings import Severity
+
+
+def remove_broken_points(member: Member, names: Collection[str]) -> None:
+    for name in names:
+        _apply(member, name, cut_out_broken_points(member.specimen[name]), "repaired")
+
+
+def repair_objects(member: Member, names: Collection[str]) -> None:
+    for name in names:
+        for repair in repairs_of(member.specimen[name]):
+            _apply(member, name, repair, "repaired")
+        member.specimen[name], member.turned[name], one_sided = wind(member.specimen[name])
+        if one_sided:
+            fault = f"{title(name, member.specimen)} is one-sided, so no winding is consistent."
+            member.report("warning", "one-sided", fault, "Use the varifold metric, or remesh it.")
+        _apply(member, name, decimate(member.specimen[name]), "note")
+
+
+def orient_open_pieces(members: Sequence[Member], guide: Member, names: Collection[str]) -> None:
+    """Make open pieces face the same way in all aligned subjects. The guide may be one of them."""
+    for name in names:
+        meshes = [member.specimen[name] for member in members]
+        turns = agreeing(meshes, guide.specimen[name], by_majority=guide in members)
+        for member, mesh, turn in zip(members, meshes, turns, strict=True):
+            if turn.any():
+                member.specimen[name] = turned(mesh, turn)
+                member.turned[name] = abs(member.turned[name] - float(turn.mean()))
+
+
+def report_winding(member: Member) -> None:
+    for name, share in member.turned.items():
+        kind, subject = member.specimen[name].kind, title(name, member.specimen)
+        if share == 1:
+            fault = "is wound inside out" if kind == "surface" else "runs the other way"
+            member.report("repaired", "winding", f"{subject} {fault}.", "Reversed.")
+        elif share > 0:
+            fault = f"{subject} has some {CELL_NAMES[kind]}s wound against the rest."
+            member.report("repaired", "winding", fault, "They were reversed.")
+
+
+def _apply(member: Member, name: str, repair: Repair | None, severity: Severity) -> None:
+    if repair:
+        member.specimen[name] = repair.mesh
+        fault = f"{title(name, member.specimen)} {repair.fault}"
+        member.report(severity, repair.code, fault, repair.repair)

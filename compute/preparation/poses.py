@@ -1,0 +1,146 @@
+"""Aligning curves and surfaces without landmarks, at a cost linear in the subjects.
+
+Each subject is matched to the most typical one, and then to the mean shape that this gives.
+A cohort that came aligned keeps its poses wherever another would be no clear gain.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from compute.preparation.extent import Array
+from compute.preparation.matching import (
+    Poses,
+    angles_between,
+    descend,
+    moved,
+    offsets_from,
+    search,
+)
+from compute.preparation.member import watched
+from compute.preparation.patches import Patches, Sketch
+from compute.preparation.placement import (
+    NOISE,
+    Placement,
+    looks_mirrored,
+    most_typical_first,
+    upper_fence,
+)
+from compute.preparation.topology import Mask
+from compute.progress import Observer
+
+NEAR_TIE = 1.5
+"""A pose is about as good as the best if it leaves at most this many times the distance."""
+ALIGNED_WITHIN = np.radians(15)
+"""A cohort came aligned if most subjects have a near tie this close to one common pose."""
+KEPT_WITHIN = np.radians(40)
+MOST_GUESSES = 8
+
+
+def place_sketches(
+    sketches: Sequence[Sketch], reference: Sketch | None, observe: Observer
+) -> Placement:
+    ranking = most_typical_first(np.array([sketch.signature for sketch in sketches]))
+    anchor = reference or sketches[ranking[0]]
+    options = [search(sketch, anchor) for sketch in watched(sketches, "Aligning", observe)]
+    proper, mirrored = _best_distances(options)
+    left = looks_mirrored(proper, mirrored)
+    if not reference and left.sum() > looks_mirrored(mirrored, proper).sum():
+        anchor = sketches[ranking[left[ranking]][0]]
+        options = [search(sketch, anchor) for sketch in watched(sketches, "Aligning", observe)]
+        left = looks_mirrored(*_best_distances(options))
+
+    shapes, target = [sketch.levels[-1] for sketch in sketches], anchor.levels[-1]
+    given = _given_poses(shapes, target, options, ranking)
+    chosen = _choose(options, given)
+    if not reference:
+        target = _mean_shape(target, shapes, chosen, ~left)
+        options = [
+            descend(shapes[s], target, _promising(options[s]))
+            for s in watched(range(len(shapes)), "Refining the alignment", observe)
+        ]
+        given = given and given.refined(shapes, target)
+        chosen = _choose(options, given)
+    return _placement(sketches, chosen, options)
+
+
+class GivenPoses:
+    """The subjects' poses if all start from the same rotation, as in a cohort that came aligned."""
+
+    def __init__(self, start: Array, poses: Poses) -> None:
+        self.start, self.poses = start, poses
+
+    def refined(self, shapes: Sequence[Patches], target: Patches) -> "GivenPoses":
+        poses = [descend(shape, target, self.poses.take([s])) for s, shape in enumerate(shapes)]
+        return GivenPoses(self.start, Poses.join(*poses))
+
+    def within(self, angle: float) -> Mask:
+        return angles_between(self.poses.rotations, self.start) < angle
+
+
+def _given_poses(
+    shapes: Sequence[Patches], target: Patches, options: Sequence[Poses], ranking: Sequence[int]
+) -> GivenPoses | None:
+    """None unless the cohort came aligned: with the anchor, or else with the anchor the odd one."""
+    best = _best_distances(options)[0]
+    for start in (np.eye(3), *_popular_rotation(options, ranking)):
+        unmoved = Poses.of(np.tile(start, (len(shapes), 1, 1)))
+        given = GivenPoses(start, unmoved).refined(shapes, target)
+        if (given.within(ALIGNED_WITHIN) & _ties(given.poses.distances, best)).mean() > 0.5:
+            return given
+    return None
+
+
+def _popular_rotation(options: Sequence[Poses], ranking: Sequence[int]) -> list[Array]:
+    """A rotation that suits most subjects, if there is one."""
+    ties = [_near_best(each.handed(1)).rotations for each in options]
+    guesses = np.concatenate([ties[s] for s in ranking[:MOST_GUESSES]])
+    gaps = np.array([angles_between(guesses[:, None], each).min(axis=1) for each in ties])
+    typical = np.median(gaps, axis=0)
+    return [guesses[typical.argmin()]] if typical.min() < ALIGNED_WITHIN else []
+
+
+def _choose(options: Sequence[Poses], given: GivenPoses | None) -> Poses:
+    """The best pose, unless the given one ties with it or fits as well as the others' do."""
+    best = Poses.join(*(each.handed(1).take([0]) for each in options))
+    if given is None:
+        return best
+    distances, near = given.poses.distances, given.within(KEPT_WITHIN)
+    keep = near & _ties(distances, best.distances)
+    if keep.any():
+        keep |= near & (distances <= upper_fence(distances[keep], 3))
+    return Poses.join(best, given.poses).take(np.arange(len(keep)) + len(keep) * keep)
+
+
+def _mean_shape(anchor: Patches, shapes: Sequence[Patches], poses: Poses, used: Mask) -> Patches:
+    """The anchor, with each patch moved to the mean of its closest points on the subjects."""
+    places = anchor.places.copy()
+    for s in np.flatnonzero(used):
+        places[:, :3] -= offsets_from(anchor, moved(shapes[s], poses.take([s]))) / used.sum()
+    return anchor._replace(places=places)
+
+
+def _promising(options: Poses) -> Poses:
+    return Poses.join(_near_best(options.handed(1)), options.handed(-1).take([0]))
+
+
+def _near_best(ranked: Poses) -> Poses:
+    return ranked.take(_ties(ranked.distances, ranked.distances[0]))
+
+
+def _ties(distances: Array, best: Array) -> Mask:
+    return distances <= NEAR_TIE * (best + NOISE)
+
+
+def _best_distances(options: Sequence[Poses]) -> Array:
+    """(rotation or reflection, subject)"""
+    return np.array([[each.handed(sign).distances[0] for each in options] for sign in (1, -1)])
+
+
+def _placement(sketches: Sequence[Sketch], poses: Poses, options: Sequence[Poses]) -> Placement:
+    centres = np.array([sketch.extent.centre for sketch in sketches])
+    radii, d = np.array([sketch.extent.radius for sketch in sketches]), centres.shape[1]
+    centres -= radii[:, None] * (poses.shifts[:, None] @ poses.rotations)[:, 0, :d]
+    proper, mirrored = _best_distances(options)
+    distances = np.minimum(proper, poses.distances)
+    return Placement(poses.rotations[:, :d, :d], centres, distances, mirrored)
