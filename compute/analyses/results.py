@@ -1,12 +1,15 @@
 """Result folders. Each is written once; `summary.json` comes last and marks it complete."""
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from compute import __version__
 from compute.errors import InputError
+from compute.preparation.settings import Settings
 
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"
@@ -48,3 +51,16 @@ class Result:
     @cached_property
     def analysis(self) -> str:
         return self.summary["analysis"]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A thing that users can run. Commands, forms, the REST schema and tasks derive from it."""
+
+    name: str
+    title: str
+    settings: type[Settings]
+    result: type[Result]
+    run: Callable[..., Result]
+    """Called as `run(source, out, settings, observe)`."""
+    source: Literal["cohort", "atlas"] = "cohort"

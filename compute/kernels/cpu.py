@@ -56,7 +56,7 @@ def _take_columns(columns: Floats, packed: Floats, places: Floats, boxes: Floats
             for lane in range(min(TILE, count - block * TILE)):
                 x = columns[0, axis, block * TILE + lane]
                 places[block, axis, lane], low, high = x, min(low, x), max(high, x)
-            boxes[axis, block], boxes[3 + axis, block] = (low + high) / 2, (high - low) / 2
+            boxes[axis, block], boxes[3 + axis, block] = low, high
 
 
 @compiled
@@ -73,43 +73,41 @@ def _take_rows(rows: Floats, start: int, tile: Floats, box: Floats) -> None:
         low = high = tile[0, axis, 0]
         for lane in range(count):
             low, high = min(low, tile[0, axis, lane]), max(high, tile[0, axis, lane])
-        box[axis], box[3 + axis] = (low + high) / 2, (high - low) / 2
+        box[axis], box[3 + axis] = low, high
 
 
 @njit(inline="always")
-def _gap(x: float, centre: float, half: float) -> float:
-    """The squared distance from x to an interval."""
-    beyond = abs(x - centre) - half
-    beyond = beyond if beyond > np.float32(0) else np.float32(0)  # type: ignore[assignment]
+def _gap(low: Any, high: Any, other_low: Any, other_high: Any) -> Any:
+    """The squared distance between two intervals. It is 0 for NaN, which must not be skipped."""
+    below, above, zero = other_low - high, low - other_high, np.float32(0)
+    beyond = below if below > above else above
+    beyond = beyond if beyond > zero else zero
     return beyond * beyond
 
 
 @compiled
 def _list_near(
     box: Floats, reach: float, first: int, places: Floats, boxes: Floats, gaps: Floats, near: Any
-) -> int:
+) -> Any:
     """List the columns, from block `first` on, that lie within `reach` of the box."""
-    x, y, z, half_x, half_y, half_z = box[0], box[1], box[2], box[3], box[4], box[5]
+    x0, y0, z0, x1, y1, z1 = box[0], box[1], box[2], box[3], box[4], box[5]
     blocks, limit = np.uint64(len(places)), np.float32(reach * reach)
     for block in range(np.uint64(first), blocks):
         gaps[0, block] = (
-            _gap(boxes[0, block], x, half_x + boxes[3, block])
-            + _gap(boxes[1, block], y, half_y + boxes[4, block])
-            + _gap(boxes[2, block], z, half_z + boxes[5, block])
+            _gap(boxes[0, block], boxes[3, block], x0, x1)
+            + _gap(boxes[1, block], boxes[4, block], y0, y1)
+            + _gap(boxes[2, block], boxes[5, block], z0, z1)
         )
     count = np.uint64(0)
     for block in range(np.uint64(first), blocks):
         if gaps[0, block] < limit:
             for lane in range(places.shape[2]):
-                gaps[1, lane] = (
-                    _gap(places[block, 0, lane], x, half_x)
-                    + _gap(places[block, 1, lane], y, half_y)
-                    + _gap(places[block, 2, lane], z, half_z)
-                )
+                x, y, z = places[block, 0, lane], places[block, 1, lane], places[block, 2, lane]
+                gaps[1, lane] = _gap(x, x, x0, x1) + _gap(y, y, y0, y1) + _gap(z, z, z0, z1)
             for lane in range(TILE):
                 near[count] = np.int64(block) * TILE + lane
                 count += np.uint64(gaps[1, lane] < limit)
-    return np.int64(count)  # type: ignore[return-value]
+    return np.int64(count)
 
 
 @compiled
@@ -141,7 +139,6 @@ def _run(
     dtype, blocks, tiles = rows.dtype, -(-count // TILE), -(-rows.shape[3] // TILE)
     packed = np.empty((count, vectors, dimension), dtype)
     places, boxes = np.zeros((blocks, 3, TILE), np.float32), np.zeros((6, blocks), np.float32)
-    places[-1, 0] = np.inf
     tile, box = np.empty((rows.shape[1], dimension, TILE), dtype), np.zeros(6, np.float32)
     gaps, near = np.empty((2, max(blocks, TILE)), np.float32), np.empty(blocks * TILE + 1, np.int32)
     totals = np.empty((out.shape[1], dimension, TILE), dtype)
@@ -158,6 +155,8 @@ def _run(
             if (batch + number) % shares == share:
                 _take_rows(own_rows, start, tile, box)
                 found = _list_near(box, reach, number * triangle, places, boxes, gaps, near)
+                while found and near[found - 1] >= count:  # the last block may be part empty
+                    found -= 1
                 totals.reshape(-1)[:] = 0
                 _sweep(sweep, tile, packed, near, found, totals, returns)
                 for term in range(len(totals)):

@@ -1,0 +1,64 @@
+"""The `anatlas` command. A subcommand's module is imported only when it is the one called."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+
+from compute import __version__
+from compute.errors import AnatlasError
+
+COMMANDS = {
+    "inspect": "Say what a file or a cohort holds.",
+    "atlas": "Prepare a cohort and build its atlas.",
+    "register": "Match one shape to another.",
+}
+"""The modules of this package that define a `command`, with their lines in the help."""
+PLUGINS = {"serve": "Start the web app with its workers."}
+"""Commands that other packages supply, through the `anatlas.commands` entry points."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name in ("--help", "-h", "--version"):
+        print(__version__ if name == "--version" else _usage())
+    elif name not in COMMANDS | PLUGINS:
+        print(f"There is no command '{name}'.\n\n{_usage()}", file=sys.stderr)
+        sys.exit(2)
+    else:
+        # Idle BLAS threads spin, and take cores from ours.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        _run(name, rest)
+
+
+def _usage() -> str:
+    lines = [f"  {name:<14}{sentence}" for name, sentence in (PLUGINS | COMMANDS).items()]
+    closing = "`anatlas COMMAND --help` lists a command's options."
+    return "\n".join(["Usage: anatlas COMMAND [OPTIONS]", "", *lines, "", closing])
+
+
+def _load(name: str) -> Callable[..., None]:
+    if name in COMMANDS:
+        return import_module(f"compute.cli.{name}").command
+    from importlib.metadata import entry_points
+
+    return entry_points(group="anatlas.commands")[name].load()
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    import typer
+
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.command(name, context_settings={"help_option_names": ["--help", "-h"]})(_load(name))
+    try:
+        app(arguments, prog_name=f"anatlas {name}")
+    except AnatlasError as error:
+        sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: this machine ran out of memory. Use fewer subjects or wider kernels.")
+    except OSError as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main()
