@@ -56,9 +56,14 @@ class Solution(Generic[State]):
     """(seconds since the start, objective), one per iteration."""
 
 
-def drive(solver: Solver[State], stage: str, observe: Observer = unobserved) -> Solution[State]:
-    """Step `solver` until it has no iterations left, reporting after each."""
-    began = time.perf_counter()
+def drive(
+    solver: Solver[State], stage: str, observe: Observer = unobserved, began: float | None = None
+) -> Solution[State]:
+    """Step `solver` until it has no iterations left, reporting after each.
+
+    `began` is the `perf_counter` time at which the solver's set-up started, so that it counts too.
+    """
+    began = began or time.perf_counter()
     observe(Progress(stage))
     state = solver.start()
     started = time.perf_counter()

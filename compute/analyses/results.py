@@ -1,7 +1,9 @@
 """Result folders. Each is written once; `summary.json` comes last and marks it complete."""
 
 import json
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +27,18 @@ def claim_folder(out: Path | str) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from None
     return folder
+
+
+@contextmanager
+def result_folder(out: Path | str) -> Iterator[Path]:
+    """Claim `out`. If the work fails or is interrupted, leave it empty for the next try."""
+    folder = claim_folder(out)
+    try:
+        yield folder
+    except BaseException:
+        for part in folder.iterdir():
+            shutil.rmtree(part) if part.is_dir() else part.unlink()
+        raise
 
 
 def write_summary(folder: Path, analysis: str, summary: dict[str, Any]) -> None:

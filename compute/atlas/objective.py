@@ -5,6 +5,7 @@
 It is computed in the frame, where it is E divided by the squared deformation width.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,8 +16,8 @@ from numpy.typing import DTypeLike, NDArray
 from compute.attachment.cells import Corners
 from compute.attachment.distances import Attachment, Distance, compared_cells, distance_to
 from compute.deformation.frame import Frame, Placement
-from compute.deformation.shooting import Scheme, State, pull_back, shoot, squared_norm, start_of
-from compute.kernels.arrays import Array, Namespace
+from compute.deformation.shooting import Scheme, State, end_of, pull_back, shoot, squared_norm, start_of
+from compute.kernels.arrays import Array, Namespace, to_host
 from compute.kernels.threads import parallel_map, thread_count
 from compute.shapes.mesh import Points, Specimen, all_points
 
@@ -65,6 +66,11 @@ class _Batch(NamedTuple):
     distances: list[Distance]
 
 
+def _start(parameters: Parameters, batch: _Batch) -> State:
+    template, control_points, momenta = parameters
+    return start_of(control_points, momenta[batch.subjects], template)
+
+
 class Objective:
     def __init__(self, problem: Problem, dtype: DTypeLike = np.float32, xp: Namespace = np) -> None:
         self.problem, points = problem, all_points(problem.template)
@@ -91,13 +97,23 @@ class Objective:
             self.control.vectors_in(momenta),
         )
 
-    def start(self, parameters: Parameters, subjects: slice) -> State:
-        template, control_points, momenta = parameters
-        return start_of(control_points, momenta[subjects], template)
+    def integration_error(self, parameters: Parameters, scheme: Scheme) -> float:
+        """How far the deformed templates are from the exact flow, as a share of their displacement.
 
-    @property
-    def batches(self) -> list[slice]:
-        return [batch.subjects for batch in self._batches]
+        Both are root mean squares. The error is Richardson's estimate from twice the steps.
+        """
+
+        def squares(batch: _Batch) -> Array:
+            start = _start(parameters, batch)
+            ends = end_of(start, scheme).points
+            finer = end_of(start, scheme._replace(steps=2 * scheme.steps)).points
+            gaps = [ends - finer, finer - start.points]
+            return self.frame.xp.stack([(gap * gap).sum(dtype=np.float64) for gap in gaps])
+
+        with np.errstate(all="ignore"):
+            error, displacement = to_host(sum(parallel_map(squares, self._batches)))
+        share = math.sqrt(error / (displacement + 1e-8)) * (2 if scheme[0] == "euler" else 4 / 3)
+        return share if math.isfinite(share) else 1.0
 
     def evaluate(self, parameters: Parameters, scheme: Scheme) -> Evaluation:
         xp = self.frame.xp
@@ -109,7 +125,7 @@ class Objective:
         return Evaluation(xp.concatenate([share.terms for share in shares]), gradient)
 
     def _evaluate(self, batch: _Batch, parameters: Parameters, scheme: Scheme) -> Evaluation:
-        xp, start = self.frame.xp, self.start(parameters, batch.subjects)
+        xp, start = self.frame.xp, _start(parameters, batch)
         with np.errstate(all="ignore"):  # a trial step may overflow; the line search rejects it
             steps = list(shoot(start, scheme))
             deformed = steps[-1].end.points[:, 0]

@@ -1,0 +1,47 @@
+"""A preview: the settings of the whole cohort, tried briefly on a few of its subjects."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from compute.analyses.fit_result import FitResult
+from compute.analyses.fitting import fit_and_write
+from compute.analyses.results import Analysis, result_folder
+from compute.device import choose_device
+from compute.kernels.threads import using_threads
+from compute.preparation.plan import plan_fit
+from compute.preparation.prepare import Prepared, prepare
+from compute.preparation.settings import FitSettings
+from compute.progress import Observer, unobserved
+from compute.shapes.cohort import Cohort
+
+SUBJECTS, ITERATIONS = 4, 40
+
+
+def preview(
+    cohort: Cohort,
+    out: Path | str,
+    settings: FitSettings | None = None,
+    observe: Observer = unobserved,
+) -> FitResult:
+    settings = settings or FitSettings()
+    device = choose_device(settings.device)
+    with result_folder(out) as folder, using_threads(settings.threads):
+        whole = prepare(cohort, settings, observe)
+        whole.require_usable()
+        plan = plan_fit(settings, whole.cohort.specimens)
+        order = np.random.default_rng(settings.seed).permutation(len(whole.cohort))
+        chosen = sorted(order[:SUBJECTS].tolist())
+        few = Prepared(whole.cohort.select(chosen), whole.transforms[chosen])
+        brief = {"max_iterations": min(ITERATIONS, settings.max_iterations)}
+        plan = replace(
+            plan,
+            settings=plan.settings.model_copy(update=brief),
+            problem=replace(plan.problem, targets=few.cohort.specimens),
+            first_subject=None,
+        )
+        return fit_and_write("preview", few, plan, device, folder, observe)
+
+
+ANALYSIS = Analysis("preview", "Preview", FitSettings, FitResult, preview)

@@ -1,0 +1,92 @@
+"""Coarse to fine: early iterations compare coarser meshes, at a fraction of the cost.
+
+A coarse template is a subset of the fine one's vertices. So all levels share their unknowns, and the
+preconditioner spreads a coarse gradient to the vertices between.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from compute.atlas.objective import Evaluation, Objective, Parameters
+from compute.deformation.shooting import Scheme
+from compute.kernels.threads import parallel_map
+from compute.shapes.mesh import Mesh, Specimen
+
+_SPACING = 0.8
+"""The size of a coarse cell, in attachment widths."""
+_WORTHWHILE = 0.6
+"""A coarse level must keep no more than this share of the cells."""
+
+
+def clustered(mesh: Mesh, spacing: float) -> tuple[Mesh, NDArray[np.intp]]:
+    """Merge the vertices that are joined within a voxel. Also returns which ones stand for them.
+
+    The two sides of a thin sheet stay apart, and the ends of a curve stay where they are.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    points, count = mesh.points, len(mesh.points)
+    voxels = np.floor((points - points.mean(axis=0)) / spacing)
+    starts, ends = mesh.cells.ravel(), np.roll(mesh.cells, 1, axis=1).ravel()
+    inner = np.bincount(starts, minlength=count) > 1
+    joined = (voxels[starts] == voxels[ends]).all(axis=1) & inner[starts] & inner[ends]
+    graph = coo_array((np.ones(joined.sum(), bool), (starts[joined], ends[joined])), (count, count))
+    cluster = connected_components(graph, directed=False)[1]
+    sizes = np.bincount(cluster)
+    means = np.stack([np.bincount(cluster, x) / sizes for x in points.T], axis=1)
+    order = np.lexsort((((points - means[cluster]) ** 2).sum(axis=1), cluster))
+    kept, cells = order[np.cumsum(sizes) - sizes], cluster[mesh.cells]
+    cells = cells[(cells != np.roll(cells, 1, axis=1)).all(axis=1)]
+    return (Mesh(points[kept], cells), kept) if len(cells) else (mesh, np.arange(count))
+
+
+class Level:
+    """An objective over some of the template's vertices, as a function of all of them."""
+
+    def __init__(self, objective: Objective, vertices: NDArray[np.intp] | None = None) -> None:
+        self.objective = objective
+        self._vertices = None if vertices is None else objective.frame.xp.asarray(vertices)
+
+    def restrict(self, parameters: Parameters) -> Parameters:
+        if self._vertices is None:
+            return parameters
+        return parameters._replace(template=parameters.template.take(self._vertices, axis=1))
+
+    def evaluate(self, parameters: Parameters, scheme: Scheme) -> Evaluation:
+        terms, gradient = self.objective.evaluate(self.restrict(parameters), scheme)
+        if self._vertices is not None:
+            spread = self.objective.frame.xp.zeros_like(parameters.template)
+            spread[:, self._vertices] = gradient.template
+            gradient = gradient._replace(template=spread)
+        return Evaluation(terms, gradient)
+
+
+def coarse_levels(fine: Objective) -> list[Level]:
+    """The levels to visit before the fine one: none when its meshes are coarse already."""
+    problem = fine.problem
+
+    def coarsen(specimen: Specimen) -> tuple[Specimen, NDArray[np.intp]]:
+        meshes, vertices, first = dict(specimen), [], 0
+        for name, mesh in specimen.items():
+            width, kept = problem.attachments[name].width, np.arange(len(mesh.points))
+            if width is not None:
+                meshes[name], kept = clustered(mesh, _SPACING * width)
+            vertices.append(first + kept)
+            first += len(mesh.points)
+        return meshes, np.concatenate(vertices)
+
+    template, vertices = coarsen(problem.template)
+    if _cells(template) > _WORTHWHILE * _cells(problem.template):
+        return []
+    targets = parallel_map(lambda target: coarsen(target)[0], problem.targets)
+    coarse = Objective(
+        replace(problem, template=template, targets=targets), fine.frame.dtype, fine.frame.xp
+    )
+    return [Level(coarse, fine.template.rank[vertices[coarse.template.order]])]
+
+
+def _cells(specimen: Specimen) -> int:
+    return sum(len(mesh.cells) for mesh in specimen.values())

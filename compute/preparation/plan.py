@@ -1,0 +1,93 @@
+"""A fit that is ready to start: its resolved settings, its first template, and what it will cost."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from compute.atlas.descent import TYPICAL_ITERATIONS, Rules
+from compute.atlas.lbfgs import MEMORY
+from compute.atlas.objective import Objective, Problem
+from compute.attachment.distances import Attachment
+from compute.deformation.shooting import Scheme
+from compute.errors import InputError
+from compute.kernels.threads import available_cores
+from compute.preparation.settings import FitSettings
+from compute.preparation.suggestions import central_subject, control_points_for, resolve
+from compute.shapes.mesh import Points, Specimen, all_points
+
+_TIMED_POINTS = 4000
+_PROGRAM_MEGABYTES = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    settings: FitSettings
+    problem: Problem
+    first_subject: int | None
+    """The subject that the template starts as, unless it was given."""
+
+    @property
+    def control_points(self) -> Points:
+        return self.problem.control_points
+
+    @property
+    def rules(self) -> Rules:
+        s = self.settings
+        return Rules(s.integrator, s.steps, s.max_iterations, s.tolerance, not s.full_resolution)
+
+    @cached_property
+    def seconds(self) -> float:
+        """A rough time on this machine's CPU, from timing one evaluation on a few subjects."""
+        problem, settings = self.problem, self.settings
+        few = problem.targets[: 1 + _TIMED_POINTS // len(all_points(problem.template))]
+        objective = Objective(replace(problem, targets=few), settings.precision)
+        steps = settings.steps or (10 if settings.integrator == "euler" else 4)
+        parameters = objective.parameters()
+        objective.evaluate(parameters, Scheme(settings.integrator, 1))  # compiles the kernels
+        began = time.thread_time()
+        objective.evaluate(parameters, Scheme(settings.integrator, steps))
+        each = (time.thread_time() - began) * len(problem.targets) / len(few)
+        iterations = min(TYPICAL_ITERATIONS, settings.max_iterations + 1)
+        return 1 + each * iterations / (settings.threads or available_cores())
+
+    @property
+    def megabytes(self) -> float:
+        """A rough peak: the program, the subjects with their Diracs, and the descent's history."""
+        problem, size = self.problem, np.dtype(self.settings.precision).itemsize
+        cells = sum(len(mesh.cells) for each in problem.targets for mesh in each.values())
+        unknowns = len(problem.targets) * problem.control_points.size
+        return _PROGRAM_MEGABYTES + (cells * (60 + 9 * size) + unknowns * size * 5 * MEMORY) / 1e6
+
+
+def plan_fit(
+    settings: FitSettings,
+    targets: Sequence[Specimen],
+    template: Specimen | None = None,
+    control_points: Points | None = None,
+    move_template: bool = True,
+) -> Plan:
+    first = None
+    if template is None:
+        first = central_subject(targets)
+        template = targets[first]
+    settings = resolve(settings, template, targets)
+    width, dimension = settings.deformation_width, all_points(template).shape[1]
+    assert width is not None
+    if control_points is None:
+        control_points = control_points_for(template, targets, width)
+    elif control_points.shape[1] != dimension:
+        raise InputError(
+            f"The control points have {control_points.shape[1]} coordinates and the shapes "
+            f"{dimension}. Give control points in the shapes' space."
+        )
+    attachments = {
+        name: Attachment(**each.model_dump(include={"metric", "noise"}), width=each.attachment_width)
+        for name, each in settings.objects.items()
+    }
+    moving = move_template, not settings.freeze_control_points
+    return Plan(
+        settings, Problem(template, targets, attachments, control_points, width, *moving), first
+    )

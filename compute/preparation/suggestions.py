@@ -1,0 +1,171 @@
+"""Every setting that the user leaves out, from the data. None depends on unit or subject order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from compute.atlas.control_points import grid_near
+from compute.attachment.distances import Attachment, compared_cells, distance_to
+from compute.deformation.frame import Frame
+from compute.errors import InputError
+from compute.kernels import formulas
+from compute.kernels.order import compact_order
+from compute.kernels.sums import pair_sum, table
+from compute.kernels.threads import parallel_map
+from compute.preparation.settings import FitSettings, ObjectSettings
+from compute.shapes.distance import distances_to
+from compute.shapes.mesh import Mesh, Points, Specimen, all_points
+
+CLOSENESS = 30.0
+_DEFORMATION, _ATTACHMENT = 0.3, 0.15
+"""The finest widths suggested, as shares of the radius of the specimen and of the object."""
+_LANDMARK_DEFORMATION = 0.7
+_CONTROL_POINTS_WANTED = 1000
+_SAMPLE = 300
+
+
+def radius(meshes: Sequence[Mesh]) -> float:
+    """The root mean square distance from the centre, with each object counting alike."""
+    centres = np.concatenate([mesh.centres() for mesh in meshes])
+    shares = np.concatenate([_shares(mesh) for mesh in meshes]) / len(meshes)
+    return float(np.sqrt(shares @ ((centres - shares @ centres) ** 2).sum(axis=1)))
+
+
+def central_subject(specimens: Sequence[Specimen]) -> int:
+    """The subject nearest to the cohort's mean, with shapes blurred so that they can be averaged."""
+    size = float(np.median([radius(list(each.values())) for each in specimens])) or 1.0
+    features = np.concatenate(
+        [_features([each[name] for each in specimens], size) for name in specimens[0]], axis=1
+    )
+    distances = ((features - features.mean(axis=0)) ** 2).sum(axis=1)
+    tied = np.flatnonzero(distances <= distances.min() * (1 + 1e-4))
+    return int(max(tied, key=lambda s: radius(list(specimens[s].values()))))
+
+
+def resolve(settings: FitSettings, template: Specimen, targets: Sequence[Specimen]) -> FitSettings:
+    """The settings with the deformation width and every object's settings filled in."""
+    if unknown := [name for name in settings.objects if name not in template]:
+        raise InputError(f"There is no object '{unknown[0]}'. There are: {', '.join(template)}.")
+    objects = {
+        name: _compared(name, _given(settings, name), mesh, [each[name] for each in targets])
+        for name, mesh in template.items()
+    }
+    width = settings.deformation_width or _deformation_width(template, targets, objects)
+    objects = {name: _weighed(each, template[name], width) for name, each in objects.items()}
+    alone = next(iter(objects.values())).model_dump() if len(objects) == 1 else {}
+    return settings.model_copy(update=alone | {"deformation_width": width, "objects": objects})
+
+
+def control_points_for(template: Specimen, targets: Sequence[Specimen], width: float) -> Points:
+    """The landmarks themselves, where exact matches put them, or else a grid near the cohort."""
+    points = all_points(template)
+    if _only_landmarks(template) and len(points) <= _CONTROL_POINTS_WANTED:
+        return points
+    centre = np.mean([all_points(each).mean(axis=0) for each in targets], axis=0)
+    return grid_near(map(all_points, [template, *targets]), centre, width)
+
+
+def _only_landmarks(specimen: Specimen) -> bool:
+    return all(mesh.kind == "landmarks" for mesh in specimen.values())
+
+
+def _shares(mesh: Mesh) -> np.ndarray:
+    measures = mesh.measures()
+    return measures / measures.sum()
+
+
+def _blurred(mesh: Mesh, places: Points, width: float) -> np.ndarray:
+    """The share of the mesh that lies within about `width` of each place."""
+    origin, centres = places.mean(axis=0), mesh.centres()
+    rows, order = (places - origin).T[None, None] / width, compact_order(centres)
+    columns = (centres[order] - origin).T[None] / width
+    weights = np.broadcast_to(_shares(mesh)[order], columns.shape)
+    columns = table(columns, weights).astype(np.float32)
+    return pair_sum(formulas.convolution, rows.astype(np.float32), columns)[0, 0, 0].astype(float)
+
+
+def _features(meshes: Sequence[Mesh], size: float) -> np.ndarray:
+    if meshes[0].kind == "landmarks":
+        return np.stack([mesh.points.ravel() for mesh in meshes]) / size / len(meshes[0].points)
+    width, centre = size / 3, np.mean([mesh.points.mean(axis=0) for mesh in meshes], axis=0)
+    places = grid_near((mesh.points for mesh in meshes), centre, width)
+    return np.stack(parallel_map(lambda mesh: _blurred(mesh, places, width), meshes))
+
+
+def _given(settings: FitSettings, name: str) -> ObjectSettings:
+    """An object's own settings over the general ones."""
+    own = settings.objects.get(name, ObjectSettings()).model_dump(exclude_none=True)
+    general = settings.model_dump(include=set(ObjectSettings.model_fields))
+    return ObjectSettings(**general | ({"noise": None} if "closeness" in own else {}) | own)
+
+
+def _compared(
+    name: str, given: ObjectSettings, template: Mesh, targets: Sequence[Mesh]
+) -> ObjectSettings:
+    """With a metric, and a width that spans both the cells and the gaps between subjects."""
+    if template.kind == "landmarks" or given.metric == "landmark":
+        if len(counts := {len(mesh.points) for mesh in [template, *targets]}) > 1:
+            raise InputError(
+                f"The landmark metric pairs points by number, but '{name}' has between "
+                f"{min(counts)} and {max(counts)} points. Choose the varifold metric."
+            )
+        return given.model_copy(update={"metric": "landmark", "attachment_width": None})
+    width = given.attachment_width
+    if width is None:
+        size = np.median([radius([mesh]) for mesh in targets])
+        cell = np.median([_cell_size(mesh) for mesh in targets])
+        width = float(max(_ATTACHMENT * size, 1.5 * cell, _gap(template, targets)))
+    metric = given.metric or "varifold"
+    return given.model_copy(update={"metric": metric, "attachment_width": width})
+
+
+def _cell_size(mesh: Mesh) -> float:
+    """The side of the cell in which a random point of the mesh lies, on average."""
+    return float(_shares(mesh) @ mesh.measures() ** (1 / (mesh.cells.shape[1] - 1)))
+
+
+def _gap(template: Mesh, targets: Sequence[Mesh]) -> float:
+    """How far a typical subject's farthest tenth lies from the template."""
+    samples = [mesh.points[:: -(-len(mesh.points) // _SAMPLE)] for mesh in targets]
+    distances = distances_to(template, np.concatenate(samples))
+    parts = np.split(distances, np.cumsum([len(sample) for sample in samples])[:-1])
+    return float(np.median([np.quantile(part, 0.9) for part in parts]))
+
+
+def _deformation_width(
+    template: Specimen, targets: Sequence[Specimen], objects: dict[str, ObjectSettings]
+) -> float:
+    size = float(np.median([radius(list(each.values())) for each in targets]))
+    if not size > 0:
+        raise InputError("The shapes have no extent to suggest a width from. Give the widths.")
+    if _only_landmarks(template):
+        return size * _LANDMARK_DEFORMATION
+    finest = min(each.attachment_width or np.inf for each in objects.values())
+    width = max(_DEFORMATION * size, min(1.5 * finest, size) if np.isfinite(finest) else 0)
+    while len(control_points_for(template, [template], width)) > _CONTROL_POINTS_WANTED:
+        width *= 1.1
+    return width
+
+
+def _weighed(given: ObjectSettings, template: Mesh, width: float) -> ObjectSettings:
+    """With both noise and closeness. Their product depends on the template and the widths alone."""
+    assert given.metric is not None
+    product = _stiffness(template, Attachment(given.metric, 1, given.attachment_width), width) ** 0.5
+    noise = given.noise or product / (given.closeness or CLOSENESS)
+    return given.model_copy(update={"noise": noise, "closeness": product / noise})
+
+
+def _stiffness(mesh: Mesh, attachment: Attachment, width: float) -> float:
+    """The d² of a small shift, over the regularity that it costs to undo it.
+
+    Undoing it takes about one momentum for each patch of the object that is `width` across.
+    """
+    step = 0.1 * (attachment.width or width)
+    frame = Frame(mesh.points.mean(axis=0), width, np.float32)
+    shifted = (mesh.points - frame.centre + step * np.eye(mesh.dimension)[:, None]) / width
+    corners = shifted[:, compared_cells(mesh, attachment)].transpose(0, 2, 3, 1)
+    squared, _ = distance_to([mesh], attachment, frame)(frame.array(corners))
+    mismatch = squared.sum() * width ** attachment.length_power(mesh.kind) / step**2
+    order = compact_order(centres := mesh.centres())
+    patches = _shares(mesh)[order] @ (1 / np.maximum(_blurred(mesh, centres[order], width), 1e-9))
+    return float(mismatch / patches)
