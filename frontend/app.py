@@ -10,9 +10,10 @@ The host calls `dash_app().server` as a WSGI app, with its own prefix taken off 
 from functools import cache
 from typing import Any
 
-from dash import Dash, html
+from dash import Dash
 from plotly.io.json import to_json_plotly
 
+from frontend import tabs
 from frontend.access import ACCESS_KEY, Access, current_access
 
 __all__ = ["ACCESS_KEY", "BUNDLES_PREFIX", "Access", "dash_app"]
@@ -47,6 +48,8 @@ def dash_app() -> Dash:
         csrf_token_name="csrftoken",
         shared_storage=None,
         enable_mcp=False,
+        on_error=tabs.show_fault,
     )
-    app.layout = html.Div(id="result")
+    app.layout = tabs.shell()
+    tabs.connect(app)
     return app

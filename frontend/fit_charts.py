@@ -1,0 +1,94 @@
+"""How well a fit went, from its summary: each subject's distance, and the descent."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from frontend.theme import ACCENT, AXIS, GREY, LAYOUT, SUBJECT, Trace, plain
+from frontend.traces import packed
+
+Figure = dict[str, Any]
+Distances = Mapping[str, Sequence[float]]
+"""Each subject's, under `before` and `after`."""
+
+MOST_ITERATIONS_DRAWN = 1000
+
+
+def distance_chart(distances: Distances, names: Sequence[str]) -> Figure:
+    """Worst fit first. A point's `customdata` is its subject's number."""
+    order = _worst_first(distances)
+    labels = [plain(names[subject]) for subject in order]
+    shared = {
+        "type": "scatter",
+        "mode": "markers",
+        "x0": 1,
+        "text": labels,
+        "customdata": order.tolist(),
+        "hovertemplate": "%{text}<br>%{y:.3~g}",
+    }
+    size = 9 if len(names) <= 60 else 4
+    data = [
+        shared | {"name": name, "y": packed(np.take(distances[key], order)), "marker": marker}
+        for key, name, marker in (
+            ("before", "Template", {"color": GREY, "size": size, "symbol": "circle-open"}),
+            ("after", "Fitted template", {"color": ACCENT, "size": size}),
+        )
+    ]
+    layout = _layout("Subjects, from the worst fit to the best", "Mean distance (data units)")
+    layout["yaxis"] |= {"rangemode": "tozero"}
+    layout["xaxis"] |= {"showgrid": False} | _whole_ticks(len(names))
+    legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
+    return {"data": data, "layout": layout | {"showlegend": True, "legend": legend}}
+
+
+def subject_marks(distances: Distances, subject: int | None) -> list[Trace]:
+    """The `shapes` that point out one subject in `distance_chart`."""
+    if subject is None:
+        return []
+    x = rank_of(distances, subject)
+    across = {"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"}
+    return [{"type": "line", "layer": "below", "line": {"color": SUBJECT, "width": 2}, **across}]
+
+
+def rank_of(distances: Distances, subject: int) -> int:
+    """1 for the worst fit."""
+    return _worst_first(distances).tolist().index(subject) + 1
+
+
+def convergence_chart(trace: Sequence[Sequence[float]]) -> Figure:
+    seconds, objective = np.reshape(trace, (-1, 2)).T
+    count = len(objective)
+    drawn = np.linspace(0, count - 1, min(count, MOST_ITERATIONS_DRAWN)).round().astype(int)
+    line = {
+        "type": "scatter",
+        "mode": "lines" if count > 30 else "lines+markers",
+        "x": packed(drawn),
+        "y": packed(objective[drawn], "f8"),
+        "customdata": packed(seconds[drawn]),
+        "line": {"color": ACCENT},
+        "hovertemplate": "%{y:.5~g} at iteration %{x}, after %{customdata:.3~g} s<extra></extra>",
+    }
+    steep = count > 0 and 0 < 10 * objective.min() < objective.max()
+    layout = _layout("Iteration", "Objective (log scale)" if steep else "Objective")
+    layout["xaxis"] |= _whole_ticks(count)
+    if steep:
+        layout["yaxis"] |= {"type": "log", "minorloglabels": "complete"}
+    return {"data": [line], "layout": layout}
+
+
+def _worst_first(distances: Distances) -> np.ndarray:
+    return np.argsort(np.negative(distances["after"]), kind="stable")
+
+
+def _whole_ticks(count: int) -> dict[str, int]:
+    return {"dtick": 1} if count < 10 else {}
+
+
+def _layout(x: str, y: str) -> dict[str, Any]:
+    axis = AXIS | {"exponentformat": "power"}
+    return LAYOUT | {
+        "xaxis": axis | {"title": {"text": x}},
+        "yaxis": axis | {"title": {"text": y}},
+        "margin": {"l": 56, "r": 8, "t": 28, "b": 44},
+    }

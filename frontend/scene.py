@@ -1,0 +1,123 @@
+"""Shapes on a stage that the reader turns, zooms and plays. `assets/scene.js` draws it.
+
+A page places `scene_view(name)` and has a callback write `scene(...)` to `Output(name, "data")`.
+The camera and the player's time belong to the browser, so no update disturbs them. To replace one
+layer alone, write a `Patch` of `["layers"][layer]`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from dash import ClientsideFunction, Dash, Input, State, dcc, html
+
+from compute.shapes.mesh import Points
+from frontend.theme import AXIS, CONFIG, LAYOUT, MAGNITUDE_SCALE, Trace, figures, plain
+
+Scene = dict[str, Any]
+
+REACH = 4
+"""plotly clips at the axes' ends, so they lie this many diameters from the centre."""
+
+
+@dataclass(frozen=True)
+class ColourScale:
+    title: str
+    """What the colour measures, with its unit."""
+    low: float
+    high: float
+    colours: Sequence[Any] = tuple(MAGNITUDE_SCALE)
+
+
+@dataclass(frozen=True)
+class Player:
+    """The words at the two ends of the slider."""
+
+    start: str
+    end: str
+
+
+def scene_view(name: str, first: Scene | None = None, *, picks: str = "") -> html.Div:
+    """A click on a trace that has `subjects` sets the value of the component `picks`."""
+    marks: dict[str, Any] = {"data-picks": picks}
+    stage = html.Div(id=f"{name}-stage", className="stage", **marks)
+    return html.Div([dcc.Store(name, data=first), stage], className="scene")
+
+
+def connect_scene(app: Dash, name: str) -> None:
+    draw = ClientsideFunction("scene", "draw")
+    app.clientside_callback(draw, Input(name, "data"), State(name, "id"))
+
+
+def scene(
+    framed: Points,
+    layers: Mapping[str, Sequence[Trace]],
+    description: str,
+    *,
+    scale: ColourScale | None = None,
+    player: Player | None = None,
+) -> Scene:
+    """The first view holds the points `framed`. Pass the same ones in every update."""
+    layout = LAYOUT | (_plane(framed) if framed.shape[1] == 2 else _space(framed))
+    return {
+        "layers": layers,
+        "layout": layout | ({"coloraxis": _colour_axis(scale)} if scale else {}),
+        "config": CONFIG | {"scrollZoom": True, "doubleClick": False},
+        "description": description,
+        "player": player and [player.start, player.end],
+    }
+
+
+def _plane(points: Points) -> dict[str, Any]:
+    low, high = points.min(axis=0), points.max(axis=0)
+    margin = 0.14 * (np.max(high - low) or 1.0)
+    x, y = (
+        AXIS | {"range": [start - margin, end + margin], "automargin": False, "nticks": 8}
+        for start, end in zip(low, high, strict=True)
+    )
+    return {
+        "xaxis": x,
+        "yaxis": y | {"scaleanchor": "x"},
+        "dragmode": "pan",
+        "margin": {"l": 44, "r": 8, "t": 8, "b": 24},
+    }
+
+
+def _space(points: Points) -> dict[str, Any]:
+    """Face the broadest side, with the longest axis level. One scene unit is the diameter."""
+    axes = np.linalg.eigh(np.cov(points.T, bias=True))[1].T[::-1]  # across, up, toward the eye
+    axes *= np.sign(axes[range(3), np.abs(axes).argmax(axis=1)])[:, None]
+    axes[2] = np.cross(axes[0], axes[1])
+    turned = points @ axes.T
+    centre, sides = (turned.min(axis=0) + turned.max(axis=0)) / 2 @ axes, np.ptp(turned, axis=0)
+    diameter = float(np.linalg.norm(sides)) or 1.0
+    ranges = {
+        f"{name}axis": {
+            "visible": False,
+            "showspikes": False,
+            "range": [middle - REACH * diameter, middle + REACH * diameter],
+        }
+        for name, middle in zip("xyz", centre, strict=True)
+    }
+    stage = {"aspectmode": "manual", "aspectratio": dict.fromkeys("xyz", 2 * REACH)}
+    view = {"up": axes[1].tolist(), "toward": axes[2].tolist(), "box": (sides / diameter).tolist()}
+    return {"scene": ranges | stage | {"dragmode": "orbit"}, "meta": view}
+
+
+def _colour_axis(scale: ColourScale) -> dict[str, Any]:
+    ticks = np.linspace(scale.low, scale.high, 3).tolist()
+    bar = {
+        "title": {"text": plain(scale.title), "side": "top"},
+        "tickvals": ticks,
+        "ticktext": [figures(ticks[0]), figures(ticks[1]), f"≥ {figures(ticks[2])}"],
+        "orientation": "h",
+        "lenmode": "pixels",
+        "len": 270,
+        "thickness": 10,
+        "outlinewidth": 0,
+        "bgcolor": "rgba(255,255,255,0.8)",
+        "y": 0.01,
+        "yanchor": "bottom",
+    }
+    return {"cmin": scale.low, "cmax": scale.high, "colorscale": scale.colours, "colorbar": bar}
