@@ -13,7 +13,6 @@ from compute.preparation.matching import (
     Poses,
     angles_between,
     descend,
-    moved,
     offsets_from,
     search,
 )
@@ -116,7 +115,7 @@ def _mean_shape(anchor: Patches, shapes: Sequence[Patches], poses: Poses, used: 
     """The anchor, with each patch moved to the mean of its closest points on the subjects."""
     places = anchor.places.copy()
     for s in np.flatnonzero(used):
-        places[:, :3] -= offsets_from(anchor, moved(shapes[s], poses.take([s]))) / used.sum()
+        places[:, :3] -= offsets_from(anchor, shapes[s], poses.take([s])) / used.sum()
     return anchor._replace(places=places)
 
 

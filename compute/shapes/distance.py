@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from compute.shapes.mesh import Mesh, Points
+from compute.shapes.vectors import Vector, cross, dot, minus, row_of, times
 
 LEAF_CELLS = 4
-Vector = tuple[float, float, float]
 
 
 class CellTree:
@@ -85,7 +85,7 @@ def _search(
     feet, cells = np.full((len(points), 3), np.nan), np.zeros(len(points), np.int64)
     nodes, gaps = np.empty(64, np.int64), np.empty(64)
     for p in range(len(points)):
-        point = (points[p, 0], points[p, 1], points[p, 2])
+        point = row_of(points, p)
         best, top = np.inf, 1
         nodes[0], gaps[0] = 0, 0.0
         while top:
@@ -103,8 +103,8 @@ def _search(
                 continue
             for cell in range(spans[node, 0], spans[node, 1]):
                 step = _step_to_cell(corners, cell, point)
-                if _dot(step, step) < best:
-                    best, cells[p] = _dot(step, step), cell
+                if dot(step, step) < best:
+                    best, cells[p] = dot(step, step), cell
                     for axis in range(3):
                         feet[p, axis] = point[axis] + step[axis]
     return feet, cells
@@ -123,45 +123,29 @@ def _box_gap(boxes: NDArray, node: int, point: Vector) -> float:
 @njit(nogil=True, cache=True)
 def _step_to_cell(corners: NDArray, cell: int, point: Vector) -> Vector:
     """The shortest vector from the point to the cell. Corners are taken relative to the point."""
-    a = _minus((corners[cell, 0, 0], corners[cell, 0, 1], corners[cell, 0, 2]), point)
-    b = _minus((corners[cell, 1, 0], corners[cell, 1, 1], corners[cell, 1, 2]), point)
+    a = minus((corners[cell, 0, 0], corners[cell, 0, 1], corners[cell, 0, 2]), point)
+    b = minus((corners[cell, 1, 0], corners[cell, 1, 1], corners[cell, 1, 2]), point)
     if corners.shape[1] == 2:
         return _step_to_segment(a, b)
-    c = _minus((corners[cell, 2, 0], corners[cell, 2, 1], corners[cell, 2, 2]), point)
-    ab, bc, ca = _minus(b, a), _minus(c, b), _minus(a, c)
-    normal = _cross(ab, bc)
+    c = minus((corners[cell, 2, 0], corners[cell, 2, 1], corners[cell, 2, 2]), point)
+    ab, bc, ca = minus(b, a), minus(c, b), minus(a, c)
+    normal = cross(ab, bc)
     inside = min(
-        _dot(normal, _cross(a, ab)), _dot(normal, _cross(b, bc)), _dot(normal, _cross(c, ca))
+        dot(normal, cross(a, ab)), dot(normal, cross(b, bc)), dot(normal, cross(c, ca))
     )
     # The normal of a sliver is rounding noise, and its edges cover it.
-    if inside > 0 and _dot(normal, normal) > 1e-20 * _dot(ab, ab) * _dot(bc, bc):
-        height = _dot(normal, a) / _dot(normal, normal)
-        return (height * normal[0], height * normal[1], height * normal[2])
+    if inside > 0 and dot(normal, normal) > 1e-20 * dot(ab, ab) * dot(bc, bc):
+        return times(dot(normal, a) / dot(normal, normal), normal)
     best = _step_to_segment(a, b)
     for step in (_step_to_segment(b, c), _step_to_segment(c, a)):
-        if _dot(step, step) < _dot(best, best):
+        if dot(step, step) < dot(best, best):
             best = step
     return best
 
 
 @njit(nogil=True, cache=True)
 def _step_to_segment(a: Vector, b: Vector) -> Vector:
-    edge = _minus(b, a)
-    squared = _dot(edge, edge)
-    t = min(max(-_dot(a, edge) / squared, 0.0), 1.0) if squared > 0 else 0.0
-    return (a[0] + t * edge[0], a[1] + t * edge[1], a[2] + t * edge[2])
-
-
-@njit(nogil=True, cache=True)
-def _minus(u: Vector, v: Vector) -> Vector:
-    return (u[0] - v[0], u[1] - v[1], u[2] - v[2])
-
-
-@njit(nogil=True, cache=True)
-def _dot(u: Vector, v: Vector) -> float:
-    return u[0] * v[0] + u[1] * v[1] + u[2] * v[2]
-
-
-@njit(nogil=True, cache=True)
-def _cross(u: Vector, v: Vector) -> Vector:
-    return (u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0])
+    edge = minus(b, a)
+    squared = dot(edge, edge)
+    t = min(max(-dot(a, edge) / squared, 0.0), 1.0) if squared > 0 else 0.0
+    return minus(a, times(-t, edge))
