@@ -6,10 +6,8 @@ import numpy as np
 
 from compute.preparation.extent import Array, Extent, extent_of
 from compute.preparation.layout import counted
-from compute.preparation.member import Member, watched
-from compute.preparation.patches import sketch_of
+from compute.preparation.member import Member, mapped
 from compute.preparation.placement import Placement
-from compute.preparation.poses import place_sketches
 from compute.preparation.procrustes import closest_orthogonal, place_landmarks
 from compute.progress import Observer
 from compute.shapes.findings import Finding
@@ -33,8 +31,11 @@ def place(
         placement = place_landmarks(shapes, target, keep_size=mode != "similarity")
         origin = None if target is None else target.mean(axis=0)
     else:
+        from compute.preparation.patches import sketch_of
+        from compute.preparation.poses import place_sketches
+
         anchor = sketch_of(reference.specimen) if reference else None
-        sketches = [sketch_of(each) for each in watched(specimens, "Sampling", observe)]
+        sketches = mapped(sketch_of, specimens, "Sampling", observe)
         placement = place_sketches(sketches, anchor, observe)
         origin = anchor.extent.centre if anchor else None
     if origin is not None:

@@ -5,49 +5,44 @@ from numba import njit
 from numpy.typing import NDArray
 
 from compute.preparation.extent import extent_of
-from compute.preparation.layout import counted
-from compute.preparation.repair import CELL_NAMES, FLATTEST_CELL, Repair
-from compute.preparation.topology import without_unused_points
-from compute.shapes.distance import distances_to
+from compute.preparation.repair import FLATTEST_CELL
+from compute.preparation.topology import pieces_of, without_unused_points
 from compute.shapes.mesh import Mesh
 
-BUDGET = 15_000
-"""Cells in one object."""
-MOST_SEGMENTS_LEFT_ALONE = 2_000
-SPACING_LIMITS = (0.01, 0.1)
+MOST_SEGMENTS_LEFT_ALONE = 200
+SPACING_LIMITS = (0.05, 0.1)
 """The length of thinned segments, as a share of the object's radius, whatever the budget."""
 FEWEST_SEGMENTS = 8
 """On one thinned curve."""
+SMALLEST_SAVING = 0.25
+"""Curves are left alone unless thinning removes this share of their segments."""
 
 
-def decimate(mesh: Mesh) -> Repair | None:
-    """A lighter mesh and how far it is from this one, or None if this one is light enough."""
-    if len(mesh.cells) <= (BUDGET if mesh.kind == "surface" else MOST_SEGMENTS_LEFT_ALONE):
-        return None
+def decimate(mesh: Mesh, budget: int) -> Mesh:
+    """A lighter mesh, or this very one if it is light enough."""
+    surface = mesh.kind == "surface"
+    if len(mesh.cells) <= (budget if surface else MOST_SEGMENTS_LEFT_ALONE):
+        return mesh
     extent = extent_of([mesh])
     normalised = mesh.moved_to(extent.normalise(mesh.points))
-    if mesh.kind == "surface":
-        light = _collapsed(normalised)
+    if surface:
+        light = _collapsed(normalised, budget)
         light = light.moved_to(light.points * extent.radius + extent.centre)
     else:
-        light = Mesh(mesh.points, _thinned(normalised))
+        light = Mesh(mesh.points, _thinned(normalised, budget))
     measures = light.measures()
     light = Mesh(light.points, light.cells[measures > FLATTEST_CELL * measures.mean()])
-    if not 0 < len(light.cells) < len(mesh.cells):
-        return None
-    light = without_unused_points(light)
-    errors = np.r_[distances_to(light, mesh.points), distances_to(mesh, light.centres())]
-    return Repair(
-        light,
-        "decimated",
-        f"has {counted(len(mesh.cells), CELL_NAMES[mesh.kind])}, more than a fit needs.",
-        f"Reduced to {len(light.cells):,}, which lie {errors.mean():.2g} from the original on "
-        f"average ({100 * errors.mean() / extent.radius:.2g}% of its radius) and "
-        f"{errors.max():.2g} at most, in its file's unit. Full resolution keeps them all.",
-    )
+    worthwhile = 0 < len(light.cells) < len(mesh.cells) * (1 if surface else 1 - SMALLEST_SAVING)
+    return without_unused_points(light) if worthwhile else mesh
 
 
-def _collapsed(mesh: Mesh) -> Mesh:
+def some_curves(bundle: Mesh, share: float) -> Mesh:
+    """That share of the curves, by a golden-ratio sequence, which no period in the file can bias."""
+    kept = pieces_of(bundle) * (np.sqrt(5) - 1) / 2 % 1 < share
+    return without_unused_points(Mesh(bundle.points, bundle.cells[kept]))
+
+
+def _collapsed(mesh: Mesh, budget: int) -> Mesh:
     from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray, vtk_to_numpy
     from vtkmodules.vtkCommonCore import vtkPoints
     from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
@@ -62,7 +57,7 @@ def _collapsed(mesh: Mesh) -> Mesh:
     surface.SetPolys(triangles)
     collapse = vtkQuadricDecimation()
     collapse.SetInputData(surface)
-    collapse.SetTargetReduction(1 - BUDGET / len(mesh.cells))
+    collapse.SetTargetReduction(1 - budget / len(mesh.cells))
     collapse.VolumePreservationOn()
     collapse.Update()
     light = collapse.GetOutput()
@@ -70,7 +65,7 @@ def _collapsed(mesh: Mesh) -> Mesh:
     return Mesh(vtk_to_numpy(light.GetPoints().GetData()) / scale, cells.copy())
 
 
-def _thinned(mesh: Mesh) -> NDArray[np.int32]:
+def _thinned(mesh: Mesh, budget: int) -> NDArray[np.int32]:
     """Segments between some of the same points. Ends and junctions stay."""
     lengths, (starts, ends), count = mesh.measures(), mesh.cells.T, len(mesh.points)
     passes = (np.bincount(starts, minlength=count) == 1) & (np.bincount(ends, minlength=count) == 1)
@@ -78,7 +73,7 @@ def _thinned(mesh: Mesh) -> NDArray[np.int32]:
     leaving[starts] = np.arange(len(starts))
     following = np.where(passes[ends], leaving[ends], -1)
     heads_first = np.argsort(passes[starts], kind="stable")
-    spacing = float(np.clip(lengths.sum() / BUDGET, *SPACING_LIMITS))
+    spacing = float(np.clip(lengths.sum() / budget, *SPACING_LIMITS))
     return _walk(mesh.cells, lengths, following, heads_first, spacing)
 
 
@@ -86,7 +81,7 @@ def _thinned(mesh: Mesh) -> NDArray[np.int32]:
 def _walk(
     cells: NDArray, lengths: NDArray, following: NDArray, heads: NDArray, spacing: float
 ) -> NDArray:
-    """Follow each curve, closing a segment whenever one more equal share of it is behind."""
+    """Follow each curve, keeping the point nearest to each of its equally spaced marks."""
     seen, chain = np.zeros(len(cells), np.bool_), np.empty(len(cells), np.int64)
     kept, count = np.empty_like(cells), 0
     for cell in heads:
@@ -99,8 +94,10 @@ def _walk(
         step = total / max(FEWEST_SEGMENTS, round(total / spacing))
         start, walked = cells[chain[0], 0], 0.0
         for link in range(links):
-            before, walked = walked, walked + lengths[chain[link]]
-            if link == links - 1 or int(walked / step) > int(before / step):
+            walked += lengths[chain[link]]
+            behind = walked - lengths[chain[link]] / 2
+            ahead = walked + lengths[chain[min(link + 1, links - 1)]] / 2
+            if link == links - 1 or int(ahead / step) > int(behind / step):
                 kept[count, 0], kept[count, 1] = start, cells[chain[link], 1]
                 start, count = cells[chain[link], 1], count + 1
     return kept[:count]

@@ -1,17 +1,18 @@
 """One subject on its way through preparation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
 
+from compute.kernels.threads import parallel_map, thread_count
 from compute.preparation.extent import Array
 from compute.progress import Observer, Progress
 from compute.shapes.findings import Finding, Severity
 from compute.shapes.mesh import Mesh
 
-Item = TypeVar("Item")
+Item, Answer = TypeVar("Item"), TypeVar("Answer")
 
 
 @dataclass(eq=False)
@@ -48,9 +49,13 @@ def usable(members: Sequence[Member]) -> list[Member]:
     return [member for member in members if member.usable]
 
 
-def watched(items: Sequence[Item], stage: str, observe: Observer) -> Iterator[Item]:
-    """The items, with about a hundred reports of progress along the way."""
-    for done, item in enumerate(items):
-        if done % (1 + len(items) // 100) == 0:
-            observe(Progress(stage, done / len(items)))
-        yield item
+def mapped(
+    work: Callable[[Item], Answer], items: Sequence[Item], stage: str, observe: Observer
+) -> list[Answer]:
+    """`work` on every item, on all threads, with a report of progress between batches."""
+    batch = max(6 * thread_count(), len(items) // 50)
+    answers: list[Answer] = []
+    for start in range(0, len(items), batch):
+        observe(Progress(stage, start / len(items)))
+        answers += parallel_map(work, items[start : start + batch])
+    return answers

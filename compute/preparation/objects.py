@@ -1,29 +1,26 @@
-"""The work on each curve and surface: repair, winding and decimation, with their findings."""
+"""The work on each curve and surface: repair and winding, with their findings."""
 
 from collections.abc import Collection, Sequence
 
-from compute.preparation.decimation import decimate
 from compute.preparation.layout import title
 from compute.preparation.member import Member
 from compute.preparation.repair import CELL_NAMES, Repair, cut_out_broken_points, repairs_of
 from compute.preparation.winding import agreeing, turned, wind
-from compute.shapes.findings import Severity
 
 
 def remove_broken_points(member: Member, names: Collection[str]) -> None:
     for name in names:
-        _apply(member, name, cut_out_broken_points(member.specimen[name]), "repaired")
+        _apply(member, name, cut_out_broken_points(member.specimen[name]))
 
 
 def repair_objects(member: Member, names: Collection[str]) -> None:
     for name in names:
         for repair in repairs_of(member.specimen[name]):
-            _apply(member, name, repair, "repaired")
+            _apply(member, name, repair)
         member.specimen[name], member.turned[name], one_sided = wind(member.specimen[name])
         if one_sided:
             fault = f"{title(name, member.specimen)} is one-sided, so no winding is consistent."
             member.report("warning", "one-sided", fault, "Use the varifold metric, or remesh it.")
-        _apply(member, name, decimate(member.specimen[name]), "note")
 
 
 def orient_open_pieces(members: Sequence[Member], guide: Member, names: Collection[str]) -> None:
@@ -48,8 +45,8 @@ def report_winding(member: Member) -> None:
             member.report("repaired", "winding", fault, "They were reversed.")
 
 
-def _apply(member: Member, name: str, repair: Repair | None, severity: Severity) -> None:
+def _apply(member: Member, name: str, repair: Repair | None) -> None:
     if repair:
         member.specimen[name] = repair.mesh
         fault = f"{title(name, member.specimen)} {repair.fault}"
-        member.report(severity, repair.code, fault, repair.repair)
+        member.report("repaired", repair.code, fault, repair.repair)

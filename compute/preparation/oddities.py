@@ -12,8 +12,9 @@ from compute.preparation.placement import NOISE, Placement, looks_mirrored, uppe
 SURELY_MIRRORED = 2.5
 FEWEST_WITNESSES = 3
 FEWEST_FOR_OUTLIERS = 5
-OUTLIER_DEVIATIONS, OUTLIER_RATIO = 6, 2.5
-"""An outlier is past both: so many robust standard deviations, so many times the median."""
+OUTLIER_DEVIATIONS, OUTLIER_RATIO = 4, 2.5
+"""An outlier is past both: so many times the median distance, and so many robust standard
+deviations of its logarithm, since real distances have a long tail."""
 
 
 def report_oddities(members: Sequence[Member], placement: Placement, *, aligned: bool) -> None:
@@ -21,7 +22,8 @@ def report_oddities(members: Sequence[Member], placement: Placement, *, aligned:
     suspects = looks_mirrored(proper, mirrored)
     distances = np.where(suspects, mirrored, proper)
     typical = max(float(np.median(distances)), NOISE)
-    fence = max(upper_fence(distances, OUTLIER_DEVIATIONS), OUTLIER_RATIO * (typical + NOISE))
+    tail = float(np.exp(upper_fence(np.log(distances + NOISE), OUTLIER_DEVIATIONS)))
+    fence = max(tail, OUTLIER_RATIO * (typical + NOISE))
     # Where the others' own mirror images fit nearly as well, a better one is mere variation.
     witnesses = looks_mirrored(mirrored, proper).sum()
     suspects &= (witnesses >= (~suspects).sum() / 2) | (proper > fence)

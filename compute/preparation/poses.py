@@ -5,9 +5,13 @@ A cohort that came aligned keeps its poses wherever another would be no clear ga
 """
 
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
+from compute.kernels.threads import parallel_map
 from compute.preparation.extent import Array
 from compute.preparation.matching import (
     Poses,
@@ -16,7 +20,7 @@ from compute.preparation.matching import (
     offsets_from,
     search,
 )
-from compute.preparation.member import watched
+from compute.preparation.member import mapped
 from compute.preparation.patches import Patches, Sketch
 from compute.preparation.placement import (
     NOISE,
@@ -25,7 +29,7 @@ from compute.preparation.placement import (
     most_typical_first,
     upper_fence,
 )
-from compute.preparation.topology import Mask
+from compute.preparation.topology import Mask, Numbers
 from compute.progress import Observer
 
 NEAR_TIE = 1.5
@@ -34,6 +38,8 @@ ALIGNED_WITHIN = np.radians(15)
 """A cohort came aligned if most subjects have a near tie this close to one common pose."""
 KEPT_WITHIN = np.radians(40)
 MOST_GUESSES = 8
+DECOY_TURNS = {2: (0.0, 0.0, 0.9), 3: (0.4, 0.6, 0.7)}
+"""Rotation vectors, by dimension, that are the symmetry of no likely shape."""
 
 
 def place_sketches(
@@ -41,56 +47,73 @@ def place_sketches(
 ) -> Placement:
     ranking = most_typical_first(np.array([sketch.signature for sketch in sketches]))
     anchor = reference or sketches[ranking[0]]
-    options = [search(sketch, anchor) for sketch in watched(sketches, "Aligning", observe)]
+    options = mapped(partial(search, target=anchor), sketches, "Aligning", observe)
     proper, mirrored = _best_distances(options)
     left = looks_mirrored(proper, mirrored)
     if not reference and left.sum() > looks_mirrored(mirrored, proper).sum():
         anchor = sketches[ranking[left[ranking]][0]]
-        options = [search(sketch, anchor) for sketch in watched(sketches, "Aligning", observe)]
+        options = mapped(partial(search, target=anchor), sketches, "Aligning", observe)
         left = looks_mirrored(*_best_distances(options))
 
     shapes, target = [sketch.levels[-1] for sketch in sketches], anchor.levels[-1]
-    given = _given_poses(shapes, target, options, ranking)
+    given = _given_poses(shapes, target, options, ranking, len(anchor.extent.centre))
     chosen = _choose(options, given)
     if not reference:
         target = _mean_shape(target, shapes, chosen, ~left)
-        options = [
-            descend(shapes[s], target, _promising(options[s]))
-            for s in watched(range(len(shapes)), "Refining the alignment", observe)
-        ]
+        pairs = list(zip(shapes, map(_promising, options), strict=True))
+        options = mapped(lambda pair: descend(pair[0], target, pair[1]), pairs, "Refining", observe)
         given = given and given.refined(shapes, target)
         chosen = _choose(options, given)
     return _placement(sketches, chosen, options)
 
 
-class GivenPoses:
+class GivenPoses(NamedTuple):
     """The subjects' poses if all start from the same rotation, as in a cohort that came aligned."""
 
-    def __init__(self, start: Array, poses: Poses) -> None:
-        self.start, self.poses = start, poses
+    start: Array
+    poses: Poses
+
+    @classmethod
+    def reached(cls, start: Array, shapes: Sequence[Patches], target: Patches) -> "GivenPoses":
+        return cls(start, Poses.of(np.tile(start, (len(shapes), 1, 1)))).refined(shapes, target)
 
     def refined(self, shapes: Sequence[Patches], target: Patches) -> "GivenPoses":
-        poses = [descend(shape, target, self.poses.take([s])) for s, shape in enumerate(shapes)]
-        return GivenPoses(self.start, Poses.join(*poses))
+        def refine(subject: int) -> Poses:
+            return descend(shapes[subject], target, self.poses.take([subject]))
+
+        return self._replace(poses=Poses.join(*parallel_map(refine, range(len(shapes)))))
+
+    def misfits(self, best: Array) -> float:
+        """The share of subjects that turn far from the start, or fit better elsewhere."""
+        return 1 - float((self.within(ALIGNED_WITHIN) & _ties(self.poses.distances, best)).mean())
 
     def within(self, angle: float) -> Mask:
         return angles_between(self.poses.rotations, self.start) < angle
 
 
 def _given_poses(
-    shapes: Sequence[Patches], target: Patches, options: Sequence[Poses], ranking: Sequence[int]
+    shapes: Sequence[Patches],
+    target: Patches,
+    options: Sequence[Poses],
+    ranking: Numbers,
+    dimension: int,
 ) -> GivenPoses | None:
-    """None unless the cohort came aligned: with the anchor, or else with the anchor the odd one."""
-    best = _best_distances(options)[0]
+    """None unless the cohort came aligned: with the anchor, or else with the anchor the odd one.
+
+    Roundish shapes fit fairly well in any pose, so the given one must also beat a decoy.
+    """
+    best, turn = _best_distances(options)[0], Rotation.from_rotvec(DECOY_TURNS[dimension])
     for start in (np.eye(3), *_popular_rotation(options, ranking)):
-        unmoved = Poses.of(np.tile(start, (len(shapes), 1, 1)))
-        given = GivenPoses(start, unmoved).refined(shapes, target)
-        if (given.within(ALIGNED_WITHIN) & _ties(given.poses.distances, best)).mean() > 0.5:
+        given = GivenPoses.reached(start, shapes, target)
+        if not (misfits := given.misfits(best)):
             return given
+        if misfits < 0.5:
+            decoy = GivenPoses.reached(turn.as_matrix() @ start, shapes, target)
+            return given if misfits <= decoy.misfits(best) / 2 else None
     return None
 
 
-def _popular_rotation(options: Sequence[Poses], ranking: Sequence[int]) -> list[Array]:
+def _popular_rotation(options: Sequence[Poses], ranking: Numbers) -> list[Array]:
     """A rotation that suits most subjects, if there is one."""
     ties = [_near_best(each.handed(1)).rotations for each in options]
     guesses = np.concatenate([ties[s] for s in ranking[:MOST_GUESSES]])

@@ -14,7 +14,7 @@ from compute.errors import InputError
 from compute.preparation.alignment import move_into_place, place, unaligned_findings
 from compute.preparation.extent import Array, extent_of
 from compute.preparation.layout import Layout, geometry_errors, layout_errors, usual_layout
-from compute.preparation.member import Member, usable, watched
+from compute.preparation.member import Member, mapped, usable
 from compute.preparation.mirroring import marked_by, mirror
 from compute.preparation.missing import settle_missing_landmarks
 from compute.preparation.objects import (
@@ -68,9 +68,12 @@ def prepare(
     repairable = _repairable(layout, settings)
 
     report_copies(members)
-    for member in watched(everyone, "Checking", observe):
-        _check(member, layout, repairable)
+    mapped(lambda member: _check(member, layout, repairable), everyone, "Checking", observe)
     findings = _mirror_marked(members, cohort.table, settings.mirror)
+    if repairable and usable(everyone):
+        from compute.preparation.budget import lighten
+
+        findings += lighten(usable(everyone), repairable, observe)
     if usable(everyone):
         findings += settle_missing_landmarks(usable(everyone), settings.missing_landmarks)
     if template and template.dropped:

@@ -79,13 +79,18 @@ def _duplicate_points(mesh: Mesh) -> Repair | None:
 
 
 def _curve_joints(mesh: Mesh, places: Numbers) -> Numbers:
-    """Merge a point with its repeat and two ends that meet, but not curves that only cross."""
+    """Merge a point with its repeat, and one curve's end with the next one's start.
+
+    Curves that cross or meet head on stay apart, unless the file holds only loose segments.
+    """
     empty = places[mesh.cells[:, 0]] == places[mesh.cells[:, 1]]
     labels = components(len(places), *mesh.cells[empty].T)
     joints = np.unique(labels, return_index=True)[1][labels]
     ends = np.flatnonzero(np.bincount(joints[mesh.cells[~empty]].ravel()) == 1)
     ends = ends[np.bincount(places[ends])[places[ends]] == 2]
     pairs = ends[np.argsort(places[ends], kind="stable")].reshape(-1, 2)
+    starts = np.isin(pairs, joints[mesh.cells[~empty, 0]])
+    pairs = pairs[(starts[:, 0] != starts[:, 1]) | (len(places) == mesh.cells.size)]
     joined = np.arange(len(places))
     joined[pairs[:, 1]] = pairs[:, 0]
     return joined[joints]

@@ -4,8 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from compute.shapes.mesh import Mesh
 
@@ -35,6 +33,9 @@ def sides_of(mesh: Mesh) -> Sides:
 
 def components(count: int, first: Numbers, second: Numbers) -> Numbers:
     """A label for each of `count` nodes, shared by those that the links first-second connect."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     return connected_components(links, directed=False)[1]
 

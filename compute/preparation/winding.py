@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from compute.kernels.threads import parallel_map
 from compute.preparation.extent import Array, extent_of
 from compute.preparation.topology import Mask, Numbers, Sides, components, pieces_of, sides_of, sums_by
-from compute.shapes.distance import CellTree
 from compute.shapes.mesh import Mesh
 
 WIDEST_GAP = 0.02
@@ -73,17 +73,22 @@ def agreeing(meshes: Sequence[Mesh], guide: Mesh, *, by_majority: bool) -> list[
 
     `by_majority` first turns each piece of the guide the way that most subjects have it.
     """
+    from compute.shapes.distance import CellTree
+
     tree, guide_pieces, guide_directions = CellTree(guide), pieces_of(guide), directions(guide)
-    votes, comparisons = np.zeros(guide_pieces.max() + 1), []
-    for mesh in meshes:
-        pieces = pieces_of(mesh)
+
+    def compare(mesh: Mesh) -> tuple[Numbers, Mask, Numbers, Array]:
+        pieces, measures = pieces_of(mesh), mesh.measures()
         free = _undecided(mesh, pieces)[pieces]
-        nearest = tree.closest(mesh.centres()[free])[1]
-        cosines = (directions(mesh)[free] * guide_directions[nearest]).sum(axis=1)
-        weights = mesh.measures()[free] / np.bincount(pieces, mesh.measures())[pieces[free]]
-        votes += np.bincount(guide_pieces[nearest], weights * cosines, len(votes))
-        comparisons.append((pieces, free, guide_pieces[nearest], weights * cosines))
-    signs = np.where(by_majority & (votes < 0), -1, 1)
+        asked = Mesh(mesh.points, mesh.cells[free])
+        nearest = tree.closest(asked.centres())[1]
+        cosines = (directions(asked) * guide_directions[nearest]).sum(axis=1)
+        weights = measures[free] / np.bincount(pieces, measures)[pieces[free]]
+        return pieces, free, guide_pieces[nearest], weights * cosines
+
+    comparisons, count = parallel_map(compare, meshes), guide_pieces.max() + 1
+    votes = sum(np.bincount(met, scores, count) for _, _, met, scores in comparisons)
+    signs = np.where(by_majority & np.less(votes, 0), -1, 1)
     return [
         (np.bincount(pieces[free], signs[met] * scores, len(pieces)) < CLEAR_DISAGREEMENT)[pieces]
         for pieces, free, met, scores in comparisons
@@ -180,6 +185,8 @@ def _cavities(mesh: Mesh, pieces: Numbers, closed: Mask) -> Mask:
 
 def _behind(wall: Mesh, points: Array) -> Mask:
     """Whether each point is on the inner side of the wall's closest cell."""
+    from compute.shapes.distance import CellTree
+
     feet, cells = CellTree(wall).closest(points)
     normals = wall.vectors()[cells]
     if wall.kind == "curves":
