@@ -1,0 +1,120 @@
+"""The order of a study's runs: its files are read, then the cohort is checked and analysed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from webapp.accounts.models import User
+from webapp.runs import protocol
+from webapp.runs.catalogue import analysis_named
+from webapp.runs.models import ACTIVE, CHECK, READ, Queue, Run, State
+from webapp.storage import delete_folder
+from webapp.studies.models import Study
+from webapp.studies.table import snapshot
+
+PREPARING = (READ, CHECK)
+SHORT_ANALYSES = (*PREPARING, "preview")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A study's latest reading, and the latest check of that reading."""
+
+    reading: Run | None
+    check: Run | None
+
+    @property
+    def read(self) -> Run | None:
+        return self.reading if self.reading and self.reading.done else None
+
+    @property
+    def checked(self) -> Run | None:
+        return self.check if self.check and self.check.done else None
+
+    @property
+    def latest(self) -> Run | None:
+        return self.check or self.reading
+
+    @property
+    def reporter(self) -> Run | None:
+        """The run whose findings count: the check, which repeats the reading's, unless it failed."""
+        return None if self.latest and self.latest.active else self.checked or self.read
+
+
+def standing_of(study: Study) -> Standing:
+    runs = Run.objects.filter(study=study).order_by("-created")
+    reading = runs.filter(analysis=READ).first()
+    check = runs.filter(analysis=CHECK, parent=reading).first() if reading else None
+    return Standing(reading, check)
+
+
+def analyses_of(study: Study) -> QuerySet[Run]:
+    """The runs that members asked for, newest first."""
+    return Run.objects.filter(study=study).exclude(analysis__in=PREPARING).order_by("-created")
+
+
+def preparation_of(study: Study) -> dict[str, Any]:
+    """The settings of the study's last check, which later checks and new runs start from."""
+    last = Run.objects.filter(study=study, analysis=CHECK).order_by("created").last()
+    return last.settings if last else {}
+
+
+def queue_reading(study: Study, user: User | None = None) -> Run:
+    protocol.cancel(Run.objects.filter(study=study, analysis__in=PREPARING))
+    return _queue(study, user, READ, title="Reading the files", settings={"labels": study.labels})
+
+
+def queue_check(study: Study, user: User | None) -> None:
+    """Check the cohort again, unless a reading is still to come and will do so."""
+    if reading := standing_of(study).read:
+        queue_analysis(reading, user, CHECK, preparation_of(study))
+
+
+def table_shapes_cohort(study: Study) -> bool:
+    """Mirroring is the only way in which the table reaches the geometry."""
+    return bool(preparation_of(study).get("mirror"))
+
+
+def table_changed(study: Study, user: User) -> None:
+    if table_shapes_cohort(study):
+        queue_check(study, user)
+
+
+def queue_analysis(reading: Run, user: User | None, name: str, settings: dict[str, Any]) -> Run:
+    study = reading.study
+    earlier = Run.objects.filter(study=study, analysis=name)
+    if name == CHECK:
+        protocol.cancel(earlier)
+        title = "Checking the cohort"
+    else:
+        title = f"{analysis_named(name).title} {earlier.count() + 1}"
+    inputs = snapshot(study)
+    return _queue(study, user, name, title=title, settings=settings, parent=reading, inputs=inputs)
+
+
+def follow_reading(reading: Run) -> None:
+    queue_check(reading.study, reading.started_by)
+    if reading.study.demo and not analyses_of(reading.study).exists():
+        queue_analysis(reading, None, "atlas", {})
+
+
+def discard_superseded() -> None:
+    """Delete the readings and checks that a later one has replaced and no run still needs."""
+    later = Run.objects.filter(
+        study=OuterRef("study"),
+        analysis=OuterRef("analysis"),
+        created__gt=OuterRef("created"),
+        state=State.DONE,
+    )
+    needed = Run.objects.filter(parent=OuterRef("pk"), state__in=ACTIVE)
+    for run in Run.objects.filter(Exists(later), ~Exists(needed), analysis__in=PREPARING):
+        delete_folder(run.key)
+        with transaction.atomic():
+            run.delete()
+
+
+def _queue(study: Study, user: User | None, analysis: str, **fields: Any) -> Run:
+    queue = Queue.SHORT if analysis in SHORT_ANALYSES else Queue.LONG
+    return protocol.enqueue(study=study, started_by=user, analysis=analysis, queue=queue, **fields)

@@ -1,0 +1,117 @@
+"""The life of a server: take the port and the data folder, migrate, then serve with workers."""
+
+import errno
+import os
+import shutil
+import signal
+import socket
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import waitress
+from django.conf import settings
+from django.core.management import call_command
+from django.core.wsgi import get_wsgi_application
+from django.urls import reverse
+from filelock import FileLock, Timeout
+
+from compute.errors import InputError
+from compute.files.limits import Limits
+from webapp.data_folder import DataFolder
+
+THREADS = 8
+EVERY_INTERFACE = ("0.0.0.0", "::")
+
+
+def run_server(host: str, port: int, data_dir: Path | None, *, open_browser: bool) -> None:
+    if data_dir:
+        os.environ["ANATLAS_DATA_DIR"] = str(data_dir)
+    os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
+    os.umask(0o077)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    largest = max(Limits.from_environment().upload_bytes + 1, 2**26)
+    data = DataFolder.from_environment()
+    with _listen(host, port) as listener, _sole_use_of(data):
+        os.environ["ANATLAS_URL"] = _address(host, listener.getsockname()[1])
+        server = waitress.create_server(
+            get_wsgi_application(),
+            sockets=[listener],
+            threads=THREADS,
+            max_request_body_size=largest,
+            url_scheme=urlsplit(settings.PUBLIC_URL).scheme,
+            ident="Anatlas",
+        )
+        with _workers():
+            _announce(data, open_browser)
+            server.run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise InputError(
+                f"Port {port} is in use. Stop the program that has it, or choose another "
+                "with --port."
+            ) from None
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+        ) from None
+
+
+def _address(host: str, port: int) -> str:
+    """Where people reach the server."""
+    name = socket.gethostname() if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
+    address = os.environ.get("ANATLAS_URL", "").rstrip("/") or f"http://{name}:{port}"
+    parts = urlsplit(address)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path:
+        raise InputError(f"ANATLAS_URL is {address}. Write it as https://HOST, with no path.")
+    return address
+
+
+@contextmanager
+def _sole_use_of(data: DataFolder) -> Iterator[None]:
+    """Lock the data folder, and keep the server's and workers' temporary files inside it."""
+    try:
+        held = FileLock(data.part("database") / "serve.lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"Another Anatlas is serving {data.root}. Stop it, or choose another --data-dir."
+        ) from None
+    with held:
+        shutil.rmtree(data.part("anatlas-scratch"))
+        os.environ["TMPDIR"] = tempfile.tempdir = str(data.part("anatlas-scratch"))
+        yield
+
+
+@contextmanager
+def _workers() -> Iterator[None]:
+    from webapp.runs.broker import declare_queues
+    from webapp.studies.demo import begin_demo
+    from webapp.supervisor import supervised_workers
+
+    call_command("migrate", verbosity=0, skip_checks=True)
+    declare_queues()
+    with supervised_workers():
+        begin_demo()
+        yield
+
+
+def _announce(data: DataFolder, open_browser: bool) -> None:
+    from webapp.accounts.services import first_account_token
+
+    address = settings.PUBLIC_URL
+    print(f"Anatlas is at {address}/ and keeps its data in {data.root}", flush=True)
+    if token := first_account_token():
+        address += reverse("first-account", args=[token])
+        print(f"Make the first account at this one-time address:\n\n    {address}\n")
+    print("Press Ctrl-C to stop.", flush=True)
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()

@@ -1,0 +1,109 @@
+"""From a study's uploads to its cohort. They are laid out as one folder, later files winning."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from compute.errors import InputError
+from compute.files.limits import Limits
+from compute.progress import Observer, Progress
+from compute.shapes.cohort import Cohort
+from webapp.studies.models import Study, StudyFile
+from webapp.studies.uploads import files_of
+
+Layout = dict[PurePosixPath, Path]
+"""Where each file belongs in the cohort's folder, and where its bytes lie."""
+
+
+def read_study(study: Study, labels: bool, observe: Observer) -> Cohort:
+    from compute.files.cohorts import read_cohort
+    from compute.shapes.synthetic import demo_cohort
+
+    if study.demo:
+        return demo_cohort()
+    observe(Progress("Gathering the files"))
+    limits = Limits.from_environment()
+    with TemporaryDirectory() as scratch:
+        layout: Layout = {}
+        for _, files in groupby(files_of(study), lambda file: file.upload_id):
+            sent = [entry for file in files for entry in _entries(file, Path(scratch), limits)]
+            layout = merged(layout, _without_clashes(sent))
+        if not layout:
+            return Cohort([], [])
+        source = _lay_out(layout, Path(scratch, "the upload"))
+        try:
+            return read_cohort(source, labels=labels, limits=limits, observe=observe)
+        except InputError as error:
+            raise InputError(str(error).replace(f"{scratch}/", "")) from None
+
+
+def _entries(
+    file: StudyFile, scratch: Path, limits: Limits
+) -> Iterator[tuple[PurePosixPath, Path]]:
+    """A file, or what a zip holds. A zip of loose files stands for a folder of its name."""
+    from compute.files.archives import unpack
+
+    path, stored = PurePosixPath(file.path), Path(file.content.path)
+    if path.suffix.lower() != ".zip":
+        yield path, stored
+        return
+    archive, folder = scratch / str(file.pk) / path.name, scratch / str(file.pk) / "inside"
+    _link(stored, archive)
+    folder.mkdir()
+    unpack(archive, folder, limits)
+    inside = [each for each in sorted(folder.rglob("*")) if each.is_file()]
+    loose = len({each.relative_to(folder).parts[0] for each in inside}) > 1
+    for each in inside:
+        yield (path.with_suffix("") if loose else path.parent) / each.relative_to(folder), each
+
+
+def _without_clashes(sent: list[tuple[PurePosixPath, Path]]) -> Layout:
+    layout: Layout = {}
+    for path, stored in sent:
+        if layout.setdefault(path, stored) != stored:
+            raise InputError(f"{path} came twice in one upload, once in a zip. Remove one of them.")
+    return layout
+
+
+def merged(earlier: Layout, sent: Layout) -> Layout:
+    """Add an upload. Its loose files replace their one namesake, or else join the others."""
+    loose = {path: stored for path, stored in sent.items() if len(path.parts) == 1}
+    layout = earlier | {path: stored for path, stored in sent.items() if path not in loose}
+    namesakes = defaultdict(list)
+    for path in earlier:
+        namesakes[path.name].append(path)
+    top = _common_folder(list(layout))
+    for path, stored in loose.items():
+        same = namesakes[path.name]
+        layout[same[0] if len(same) == 1 else top / path] = stored
+    return layout
+
+
+def _common_folder(paths: list[PurePosixPath]) -> PurePosixPath:
+    folders = paths[0].parents if paths else ()
+    shared = (each for each in folders if all(path.is_relative_to(each) for path in paths))
+    return next(shared, PurePosixPath())
+
+
+def _lay_out(layout: Layout, root: Path) -> Path:
+    """The folder that holds everything, or the only file."""
+    for path, stored in layout.items():
+        try:
+            _link(stored, root / path)
+        except (FileExistsError, NotADirectoryError, IsADirectoryError):
+            raise InputError(f"{path} clashes with another file's name. Remove one.") from None
+    paths = list(layout)
+    return root / (paths[0] if len(paths) == 1 else _common_folder(paths))
+
+
+def _link(stored: Path, place: Path) -> None:
+    place.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        place.hardlink_to(stored)
+    except FileExistsError:
+        raise
+    except OSError:  # Another file system, or one without links.
+        shutil.copyfile(stored, place)
