@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from dash import ClientsideFunction, Dash, Input, State, dcc, html
+from dash import ClientsideFunction, Dash, Input, dcc, html
 
 from compute.shapes.mesh import Points
 from frontend.theme import AXIS, CONFIG, LAYOUT, MAGNITUDE_SCALE, Trace, figures, plain
@@ -47,7 +47,8 @@ def scene_view(name: str, first: Scene | None = None, *, picks: str = "") -> htm
 
 def connect_scene(app: Dash, name: str) -> None:
     draw = ClientsideFunction("scene", "draw")
-    app.clientside_callback(draw, Input(name, "data"), State(name, "id"))
+    # With the data as its only input, Dash skips the first call if the page's callback does.
+    app.clientside_callback(draw, Input(name, "data"), Input(name, "id"))
 
 
 def scene(

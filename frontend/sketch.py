@@ -43,7 +43,7 @@ def cell_counts(specimen: Specimen) -> dict[Kind, int]:
 
 
 def sketch(mesh: Mesh, budget: int) -> Sketch:
-    """At most `budget` cells, or one thinned curve. Cells that touch a missing point are left out."""
+    """At most `budget` cells, or one thinned curve. None touches a missing point."""
     cells = mesh.cells[np.isfinite(mesh.points).all(axis=1)[mesh.cells].all(axis=1)]
     reduced = len(cells) > budget
     if reduced and mesh.kind == "surface":

@@ -135,7 +135,8 @@ def _convergence(summary: dict[str, Any]) -> Component:
         _verdict(summary),
         chart("template-convergence", convergence_chart(summary["trace"])),
         hint(
-            f"The objective, {figures(summary['objective'])}, is the mismatch that remains "
+            f"After {counted(summary['iterations'], 'iteration')} the objective is "
+            f"{figures(summary['objective'])}: the mismatch that remains "
             f"({figures(summary['attachment'])}) plus the cost of the deformations "
             f"({figures(summary['regularity'])})."
         ),
@@ -143,10 +144,9 @@ def _convergence(summary: dict[str, Any]) -> Component:
 
 
 def _verdict(summary: dict[str, Any]) -> Component:
-    outcome = "Converged" if summary["converged"] else "Not converged"
-    steps = counted(summary["iterations"], "iteration")
-    words = [html.Strong(f"{outcome} after {steps}. "), summary["stop_message"]]
-    return html.P(words, className="" if summary["converged"] else "notice warning")
+    return html.P(
+        summary["stop_message"], className="" if summary["converged"] else "notice warning"
+    )
 
 
 PAGE = Page("Template", FitResult, layout, connect)
