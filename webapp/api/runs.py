@@ -4,14 +4,13 @@ from uuid import UUID
 from ninja import Router, Status
 
 from compute.analyses.results import Result
+from compute.preparation.settings import FitSettings
 from webapp.accounts.models import SignedInRequest
-from webapp.api.schemas import PlanOut, RunOut
+from webapp.api.schemas import RunOut
 from webapp.runs import services
 from webapp.runs.catalogue import OFFERED, analysis_named
 from webapp.runs.pipeline import analyses_of
 from webapp.studies.permissions import study_for
-
-AtlasSettings: Any = analysis_named("atlas").settings
 
 router = Router()
 
@@ -36,11 +35,10 @@ for _name in OFFERED:
     _add_start(_name)
 
 
-@router.post("/studies/{uuid:study_id}/plan", response=PlanOut)
-def plan_atlas(request: SignedInRequest, study_id: UUID, settings: AtlasSettings) -> Any:
+@router.post("/studies/{uuid:study_id}/plan", response=services.Forecast)
+def plan_atlas(request: SignedInRequest, study_id: UUID, settings: FitSettings) -> Any:
     """The suggested settings of an atlas, with its predicted time and memory."""
-    plan = services.plan_atlas(request.user, study_id, settings.model_dump(exclude_unset=True))
-    return vars(plan) | {"settings": plan.settings.model_dump(mode="json")}
+    return services.forecast_atlas(request.user, study_id, settings.model_dump())
 
 
 @router.get("/studies/{uuid:study_id}/runs", response=list[RunOut])

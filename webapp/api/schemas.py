@@ -85,10 +85,3 @@ class RunOut(Schema):
 class StandingOut(Schema):
     reading: RunOut | None = Field(description="The latest reading of the study's files.")
     check: RunOut | None = Field(description="The latest check, which follows each reading.")
-
-
-class PlanOut(Schema):
-    settings: dict[str, Any] = Field(description="With every suggestion filled in.")
-    control_points: int
-    seconds: float
-    megabytes: float

@@ -78,11 +78,10 @@ class SettingsForm(forms.Form):
                 "basic": not owner and not schema["advanced"],
             }
 
-    def suggestions(self, resolved: Settings) -> dict[str, str]:
+    def suggestions(self, resolved: dict[str, Any]) -> dict[str, str]:
         """For each field that can be left to the data, what leaving it empty means."""
-        values = resolved.model_dump()
         return {
-            name: _suggestion(values, place, typed=_at(self.given, place) is not None)
+            name: _suggestion(resolved, place, typed=_at(self.given, place) is not None)
             for name, place in self.places.items()
             if self.schemas[name].get("default") is None
         }
@@ -142,7 +141,7 @@ def setting_in_words(resolved: dict[str, Any], place: Place) -> str:
         for name, values in resolved.get(PER_OBJECT, {}).items()
         if values.get(place[0]) is not None
     }
-    if len(set(each.values())) > 1 or 0 < len(each) < len(resolved[PER_OBJECT]):
+    if len(set(each.values())) > 1 or 0 < len(each) < len(resolved.get(PER_OBJECT, {})):
         return ", ".join(f"{words} for {name}" for name, words in each.items())
     value = next(iter(each.values()), _at(resolved, place))
     return "" if value is None else value_in_words(value)

@@ -39,7 +39,7 @@ class Standing:
 
     @property
     def reporter(self) -> Run | None:
-        """The run whose findings count: the check, which repeats the reading's, unless it failed."""
+        """The run whose findings count. A check repeats those of its reading."""
         return None if self.latest and self.latest.active else self.checked or self.read
 
 

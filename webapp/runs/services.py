@@ -1,8 +1,9 @@
 """What members do with runs."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -13,6 +14,7 @@ from zipstream import ZipStream
 
 from compute.analyses.check import CheckResult
 from compute.errors import InputError
+from compute.preparation.settings import FitSettings
 from webapp.accounts.models import User
 from webapp.runs import pipeline, protocol
 from webapp.runs.catalogue import analysis_named
@@ -20,8 +22,15 @@ from webapp.runs.models import READ, Run, State
 from webapp.studies.models import Role, Study
 from webapp.studies.permissions import part_for, study_for
 
-if TYPE_CHECKING:
-    from compute.preparation.plan import Plan
+
+@dataclass(frozen=True)
+class Forecast:
+    """The settings that an atlas would use, with every suggestion filled in, and their cost."""
+
+    settings: dict[str, Any]
+    control_points: int
+    seconds: float
+    megabytes: float
 
 
 def run_for(user: User, run_id: UUID, role: Role = Role.VIEWER) -> Run:
@@ -57,17 +66,18 @@ def cancel_run(user: User, run_id: UUID) -> Run:
     return run
 
 
-def plan_atlas(user: User, study_id: UUID, values: dict[str, Any]) -> "Plan":
-    """The settings that an atlas would resolve `values` to, with its predicted cost."""
+def forecast_atlas(user: User, study_id: UUID, values: dict[str, Any]) -> Forecast:
     check = pipeline.standing_of(study_for(user, study_id)).checked
     if check is None:
         raise InputError("Suggestions appear once the cohort has been checked.")
-    return _open_check(check.folder).plan(analysis_named("atlas").settings.parse(values))
+    return _forecast(check.folder, FitSettings.parse(values).model_dump_json())
 
 
-@lru_cache(maxsize=4)
-def _open_check(folder: Path) -> CheckResult:
-    return CheckResult(folder)
+@lru_cache(maxsize=64)
+def _forecast(check: Path, settings: str) -> Forecast:
+    plan = CheckResult(check).plan(FitSettings.model_validate_json(settings))
+    resolved = plan.settings.model_dump(mode="json")
+    return Forecast(resolved, len(plan.control_points), plan.seconds, plan.megabytes)
 
 
 def download(user: User, run_id: UUID) -> StreamingHttpResponse:

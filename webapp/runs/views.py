@@ -63,7 +63,7 @@ def plan(request: SignedInRequest, study_id: UUID) -> HttpResponse:
     try:
         form = context["form"] = _atlas_form(request, study)
         if form.is_valid():
-            plan = context["plan"] = services.plan_atlas(request.user, study_id, form.given)
+            plan = context["plan"] = services.forecast_atlas(request.user, study_id, form.given)
             context["suggestions"] = form.suggestions(plan.settings)
     except AnatlasError as error:
         context["obstacle"] = error

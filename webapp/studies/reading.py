@@ -3,14 +3,18 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from compute.errors import InputError
+from compute.files.cohorts import read_cohort
 from compute.files.limits import Limits
+from compute.files.sources import files_in
 from compute.progress import Observer, Progress
 from compute.shapes.cohort import Cohort
+from compute.shapes.synthetic import demo_cohort
 from webapp.studies.models import Study, StudyFile
 from webapp.studies.uploads import files_of
 
@@ -19,50 +23,42 @@ Layout = dict[PurePosixPath, Path]
 
 
 def read_study(study: Study, labels: bool, observe: Observer) -> Cohort:
-    from compute.files.cohorts import read_cohort
-    from compute.shapes.synthetic import demo_cohort
-
     if study.demo:
         return demo_cohort()
     observe(Progress("Gathering the files"))
     limits = Limits.from_environment()
-    with TemporaryDirectory() as scratch:
-        layout: Layout = {}
+    with ExitStack() as kept:
+        scratch, layout, size = Path(kept.enter_context(TemporaryDirectory())), Layout(), 0
         for _, files in groupby(files_of(study), lambda file: file.upload_id):
-            sent = [entry for file in files for entry in _entries(file, Path(scratch), limits)]
+            sent = []
+            for file in files:
+                sent.append(kept.enter_context(_opened(file, scratch, limits)))
+                size += sum(stored.stat().st_size for stored in sent[-1].values())
+                limits.require("upload_bytes", size)
             layout = merged(layout, _without_clashes(sent))
         if not layout:
             return Cohort([], [])
-        source = _lay_out(layout, Path(scratch, "the upload"))
-        try:
-            return read_cohort(source, labels=labels, limits=limits, observe=observe)
-        except InputError as error:
-            raise InputError(str(error).replace(f"{scratch}/", "")) from None
+        source = _lay_out(layout, scratch / "The upload")
+        return read_cohort(source, labels=labels, limits=limits, observe=observe)
 
 
-def _entries(
-    file: StudyFile, scratch: Path, limits: Limits
-) -> Iterator[tuple[PurePosixPath, Path]]:
+@contextmanager
+def _opened(file: StudyFile, scratch: Path, limits: Limits) -> Iterator[Layout]:
     """A file, or what a zip holds. A zip of loose files stands for a folder of its name."""
-    from compute.files.archives import unpack
-
     path, stored = PurePosixPath(file.path), Path(file.content.path)
     if path.suffix.lower() != ".zip":
-        yield path, stored
+        yield {path: stored}
         return
-    archive, folder = scratch / str(file.pk) / path.name, scratch / str(file.pk) / "inside"
-    _link(stored, archive)
-    folder.mkdir()
-    unpack(archive, folder, limits)
-    inside = [each for each in sorted(folder.rglob("*")) if each.is_file()]
-    loose = len({each.relative_to(folder).parts[0] for each in inside}) > 1
-    for each in inside:
-        yield (path.with_suffix("") if loose else path.parent) / each.relative_to(folder), each
+    _link(stored, archive := scratch / str(file.pk) / path.name)
+    with files_in(archive, limits) as inside:
+        loose = len({name.split("/")[0] for name in inside}) > 1
+        folder = path.with_suffix("") if loose else path.parent
+        yield {folder / name: unpacked for name, unpacked in inside.items()}
 
 
-def _without_clashes(sent: list[tuple[PurePosixPath, Path]]) -> Layout:
+def _without_clashes(sent: list[Layout]) -> Layout:
     layout: Layout = {}
-    for path, stored in sent:
+    for path, stored in (entry for each in sent for entry in each.items()):
         if layout.setdefault(path, stored) != stored:
             raise InputError(f"{path} came twice in one upload, once in a zip. Remove one of them.")
     return layout
