@@ -1,0 +1,1 @@
+"""Selective metamorphosis (Bock, Arnaudon and Cotter): where a change of shape is not smooth."""

@@ -1,0 +1,141 @@
+"""The action as a function of the centroids alone.
+
+One nu has several geodesics, so a solve that starts from a chain's state gives an action that
+depends on the chain's past, and an invalid chain. Here the lowest geodesic is found once for one
+centroid at each node of a lattice. These anchors are then frozen, and every solve starts from them.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from compute.errors import FitError
+from compute.kernels.arrays import Array, namespace, to_host
+from compute.metamorphosis.hamiltonian import Metric
+from compute.metamorphosis.lattice import Floats, Lattice
+from compute.metamorphosis.matching import intervals_for
+from compute.metamorphosis.paths import Relaxed, energies, extrapolated, relax
+from compute.metamorphosis.starts import Pair, lowest, lowest_from_starts
+from compute.progress import Observer, Status, drive, unobserved
+
+_SEEDS = 12
+_IMPROVEMENT = 2e-5
+_FELT = 1e-2
+"""A bump matters where it adds this share of the floor."""
+_MOST_TRIES = 3
+
+
+class _Search(NamedTuple):
+    paths: Array
+    actions: Floats
+    origins: Floats
+    """The anchor that each path came from."""
+    fresh: Floats
+    """Whether each improved since its neighbours last tried its path."""
+    sweeps: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Spreading:
+    """Restart every anchor from its neighbours' paths until none improves."""
+
+    pair: Pair
+    metric: Metric
+    sites: Array  # (anchor, 1, axis)
+    neighbours: Floats  # (anchor, direction), negative where there is none
+    far: Relaxed
+
+    def start(self) -> _Search:
+        count, intervals = len(self.sites), self.far.paths.shape[1] - 1
+        seeds = np.unique(np.linspace(0, count - 1, _SEEDS + 2)[1:-1].astype(int))
+        found = lowest_from_starts(self.pair, self.metric, self.sites[seeds], intervals)
+        paths = namespace(self.sites).repeat(self.far.paths, count, axis=0)
+        actions, fresh = np.full(count, np.inf), np.zeros(count, bool)
+        paths[seeds], actions[seeds], fresh[seeds] = found.paths, to_host(found.actions), True
+        return _Search(paths, actions, np.full(count, -1), fresh, 0)
+
+    def step(self, state: _Search) -> _Search:
+        offered = (self.neighbours >= 0) & (self.neighbours != state.origins[:, None])
+        donors, directions = np.nonzero(offered & state.fresh[:, None])
+        takers = self.neighbours[donors, directions]
+        paths, actions, origins = (part.copy() for part in state[:3])
+        fresh = np.zeros_like(state.fresh)
+        if len(takers):
+            found = relax(self.metric, self.sites[takers], paths[donors])
+            for trial, action in enumerate(to_host(found.actions)):
+                if action < actions[taker := takers[trial]] * (1 - _IMPROVEMENT):
+                    paths[taker], actions[taker] = found.paths[trial], action
+                    origins[taker], fresh[taker] = donors[trial], True
+        return _Search(paths, actions, origins, fresh, state.sweeps + 1)
+
+    def status(self, state: _Search) -> Status:
+        left = (np.isinf(state.actions) | state.fresh).mean() if state.fresh.any() else 0
+        return Status(state.sweeps, state.actions.min(), left * (state.sweeps + 8))
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    metric: Metric
+    lattice: Lattice
+    paths: Array
+    """The last is the geodesic with no bump, which serves every node far from the landmarks."""
+    actions: Array
+    places: Array
+    """Each node's row of `paths`."""
+
+    def relaxed(self, centroids: Array, tries: int = 1) -> Relaxed:
+        """From the anchors around each centroid, the `tries` for each that fit the whole nu best."""
+        xp, (problems, count, _) = namespace(centroids), centroids.shape
+        rows = self.places[self.lattice.around(centroids, (0, 1))[0]].reshape(problems, -1)
+        every = xp.repeat(centroids, rows.shape[1], axis=0)
+        fits = energies(self.metric, every, self.paths[rows.ravel()]).reshape(problems, count, -1)
+        best = xp.argsort(fits, axis=2)[..., :tries] + fits.shape[2] * xp.arange(count)[:, None]
+        best, each = best.reshape(problems, -1), xp.arange(problems)[:, None]
+        best = best[each, xp.argsort(fits.reshape(problems, -1)[each, best])[:, :_MOST_TRIES]]
+        starts = self.paths[rows[each, best].ravel()]
+        found = relax(self.metric, xp.repeat(centroids, best.shape[1], axis=0), starts, 1e-3)
+        return lowest(found, best.shape[1])
+
+    def __call__(self, centroids: Array, tries: int = 1) -> tuple[Array, Array]:
+        """The actions of (problem, centroid, axis), infinite where a solve failed, and gradients."""
+        found = extrapolated(self.metric, centroids, self.relaxed(centroids, tries))
+        return found.actions, found.gradients
+
+    def node_actions(self) -> Array:
+        return self.actions[self.places]
+
+
+def find_anchors(
+    pair: Pair, metric: Metric, lattice: Lattice, observe: Observer = unobserved
+) -> Anchors:
+    xp, nodes = namespace(pair.source), lattice.nodes
+    mover = ((pair.target - pair.source) ** 2).sum(axis=0).argmax()
+    nowhere = xp.full(lattice.axes, 1e3 * (lattice.ticks[-1] + metric.growth_width))
+    probes = xp.stack([nowhere, pair.straight(2)[1, :, mover]])[:, None]
+    far = lowest_from_starts(pair, metric, probes[:1], intervals_for(pair, metric, probes))
+    near = np.flatnonzero(_felt(nodes, to_host(far.paths[0]), metric))
+    places = np.full(len(nodes), -1)
+    places[near] = np.arange(len(near))
+    sites, paths, actions = xp.asarray(nodes[near, None]), far.paths[:0], far.actions[:0]
+    if len(near):
+        steps = lattice.spacing * np.concatenate([np.eye(lattice.axes), -np.eye(lattice.axes)])
+        neighbours = places[lattice.nearest(nodes[near, None] + steps)]
+        spreading = _Spreading(pair, metric, sites, neighbours, far)
+        paths = drive(spreading, "Finding geodesics", observe).state.paths
+    sites, paths = xp.concatenate([sites, probes[:1]]), xp.concatenate([paths, far.paths])
+    found = relax(metric, sites, paths)
+    actions = extrapolated(metric, sites, found).actions
+    if not xp.isfinite(actions[-1]):
+        raise FitError("No geodesic joins the two shapes without growth. Raise the floor.")
+    return Anchors(metric, lattice, found.paths, actions, xp.asarray(places % len(sites)))
+
+
+def _felt(nodes: Floats, path: Floats, metric: Metric) -> Floats:
+    """Whether a bump at each node could bend this path: landmarks also go out of their way."""
+    from scipy.spatial import KDTree
+
+    reach = metric.growth_width * np.log1p(metric.amplitude / (_FELT * metric.floor)) ** 0.5
+    detour = np.linalg.norm(path[-1] - path[0], axis=0).max() / 8
+    passed = path.swapaxes(1, 2).reshape(-1, nodes.shape[1])
+    return KDTree(passed).query(nodes)[0] < reach + detour

@@ -1,0 +1,64 @@
+"""The lowest geodesic found from fixed starts. One nu has several, so the starts must be fixed.
+
+The set of starts is the same with time reversed, so source and target may be swapped.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from compute.kernels.arrays import Array, namespace
+from compute.metamorphosis.hamiltonian import Metric, bumps
+from compute.metamorphosis.paths import Relaxed, relax
+
+_SOFTEST_FLOOR = 1e-2
+_TWIST, _JITTER = 0.25, 0.01
+
+
+class Pair(NamedTuple):
+    """Corresponding landmarks, as (axis, landmark)."""
+
+    source: Array
+    target: Array
+
+    def straight(self, intervals: int) -> Array:
+        times = namespace(self.source).linspace(0, 1, intervals + 1)[:, None, None]
+        return (1 - times) * self.source + times * self.target
+
+
+def lowest_from_starts(pair: Pair, metric: Metric, centroids: Array, intervals: int) -> Relaxed:
+    """For each problem's (centroid, axis), lowering the floor by stages since it makes S stiff."""
+    xp, paths = namespace(centroids), _starts(pair, metric, centroids, intervals)
+    tries = paths.shape[1]
+    paths, centroids = paths.reshape(-1, *paths.shape[2:]), xp.repeat(centroids, tries, axis=0)
+    floor = _SOFTEST_FLOOR
+    while floor > 2 * metric.floor:
+        paths = relax(metric._replace(floor=floor), centroids, paths, 1e-2).paths
+        floor /= 10
+    return lowest(relax(metric, centroids, paths), tries)
+
+
+def lowest(found: Relaxed, tries: int) -> Relaxed:
+    """The best of each run of `tries` solutions."""
+    xp, actions = namespace(found.actions), found.actions.reshape(-1, tries)
+    best = actions.argmin(axis=1) + tries * xp.arange(len(actions))
+    return Relaxed(*(part[best] for part in found))
+
+
+def _starts(pair: Pair, metric: Metric, centroids: Array, intervals: int) -> Array:
+    """(problem, start, time, axis, landmark): straight, twisted each way, and by each centroid."""
+    xp, moves = namespace(centroids), pair.target - pair.source
+    axes, points = moves.shape
+    bends = [xp.zeros(moves.shape)]
+    for first, second in zip(*np.triu_indices(axes, 1), strict=True):
+        twist = xp.zeros(moves.shape)
+        twist[first], twist[second] = -_TWIST * moves[second], _TWIST * moves[first]
+        bends += [twist, -twist]
+    common = xp.broadcast_to(xp.stack(bends), (len(centroids), len(bends), axes, points))
+    towards = centroids[..., None] - (pair.source + pair.target) / 2
+    detours = towards * bumps(towards, metric.width)[..., None, :] / 2
+    # Symmetric data would hold a symmetric start on a saddle.
+    jitter = xp.asarray(np.random.default_rng(0).normal(size=moves.shape))
+    offsets = xp.concatenate([common, detours], axis=1) + _JITTER * xp.abs(moves).max() * jitter
+    times = xp.linspace(0, 1, intervals + 1)[:, None, None]
+    return pair.straight(intervals) + 4 * times * (1 - times) * offsets[:, :, None]
