@@ -63,7 +63,7 @@ def convergence_chart(trace: Sequence[Sequence[float]]) -> Figure:
     line = {
         "type": "scatter",
         "mode": "lines" if count > 30 else "lines+markers",
-        "x": packed(drawn),
+        "x": packed(drawn + 1),
         "y": packed(objective[drawn], "f8"),
         "customdata": packed(seconds[drawn]),
         "line": {"color": ACCENT},
@@ -73,7 +73,8 @@ def convergence_chart(trace: Sequence[Sequence[float]]) -> Figure:
     layout = _layout("Iteration", "Objective (log scale)" if steep else "Objective")
     layout["xaxis"] |= _whole_ticks(count)
     if steep:
-        layout["yaxis"] |= {"type": "log", "minorloglabels": "complete"}
+        ticks = "D2" if objective.max() < 1000 * objective.min() else 1
+        layout["yaxis"] |= {"type": "log", "dtick": ticks, "minorloglabels": "complete"}
     return {"data": [line], "layout": layout}
 
 
@@ -86,7 +87,7 @@ def _whole_ticks(count: int) -> dict[str, int]:
 
 
 def _layout(x: str, y: str) -> dict[str, Any]:
-    axis = AXIS | {"exponentformat": "power"}
+    axis = AXIS | {"exponentformat": "e", "minexponent": 5}
     return LAYOUT | {
         "xaxis": axis | {"title": {"text": x}},
         "yaxis": axis | {"title": {"text": y}},

@@ -83,15 +83,12 @@ def _draw_fit(
         values = _residuals(target[name], each, part[-1]) if residual else None
         drawing.traces.append(mesh_trace(each.mesh, _style(result, name), values=values, path=part))
     if residual:
-        drawing.notes.append(
-            "Colour is the distance left between each point of the fit and the subject: purple is "
-            "close, yellow is far. All subjects share the scale."
-        )
+        drawing.notes.append("Purple fits closely and yellow poorly. All subjects share the scale.")
         return
     drawing.key[SUBJECT] = "Subject"
     for name, each in sketch_specimen(target).items():
         if name in shown:
-            opacity = 0.35 if each.mesh.kind == "surface" else 0.9
+            opacity = 0.45 if each.mesh.kind == "surface" else 0.9
             style = Style(SUBJECT, opacity, stroke_weight(each.mesh), hollow=True)
             drawing.traces.append(mesh_trace(each.mesh, style))
 
@@ -118,7 +115,8 @@ def _draw_momenta(drawing: Drawing, result: FitResult, subject: int | None) -> N
     drawing.traces.append(mesh_trace(landmarks(points), Style(MOMENTA, weight=0.45)))
     drawing.key[MOMENTA] = "Control points" if subject is None else "Control points and momenta"
     if subject is not None and strength.any():
-        gain = float(f"{0.7 * result.deformation.width / strength.max():.1g}")
+        strong = np.quantile(strength[strength > 0], 0.95)
+        gain = float(f"{0.6 * result.deformation.width / strong:.1g}")
         drawing.traces.append(mesh_trace(segments(points, points + gain * momenta), Style(MOMENTA)))
         drawing.notes.append(
             f"Each line runs from a control point along its initial momentum, at {figures(gain)}× "

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from dash import ClientsideFunction, Dash, Input, dcc, html
+from dash import ClientsideFunction, Dash, Input, Output, dcc, html
 
 from compute.shapes.mesh import Points
 from frontend.theme import AXIS, CONFIG, LAYOUT, MAGNITUDE_SCALE, Trace, figures, plain
@@ -47,8 +47,9 @@ def scene_view(name: str, first: Scene | None = None, *, picks: str = "") -> htm
 
 def connect_scene(app: Dash, name: str) -> None:
     draw = ClientsideFunction("scene", "draw")
-    # With the data as its only input, Dash skips the first call if the page's callback does.
-    app.clientside_callback(draw, Input(name, "data"), Input(name, "id"))
+    # Dash makes no first call without an output, or if the only input awaits a skipped callback.
+    unchanged = Output(f"{name}-stage", "className")
+    app.clientside_callback(draw, unchanged, Input(name, "data"), Input(name, "id"))
 
 
 def scene(
@@ -61,9 +62,12 @@ def scene(
 ) -> Scene:
     """The first view holds the points `framed`. Pass the same ones in every update."""
     layout = LAYOUT | (_plane(framed) if framed.shape[1] == 2 else _space(framed))
+    if scale:
+        margin = layout["margin"] | {"b": layout["margin"]["b"] + 60, "autoexpand": False}
+        layout |= {"coloraxis": _colour_axis(scale), "margin": margin}
     return {
         "layers": layers,
-        "layout": layout | ({"coloraxis": _colour_axis(scale)} if scale else {}),
+        "layout": layout,
         "config": CONFIG | {"scrollZoom": True, "doubleClick": False},
         "description": description,
         "player": player and [player.start, player.end],
@@ -117,8 +121,9 @@ def _colour_axis(scale: ColourScale) -> dict[str, Any]:
         "len": 270,
         "thickness": 10,
         "outlinewidth": 0,
-        "bgcolor": "rgba(255,255,255,0.8)",
-        "y": 0.01,
+        "ypad": 2,
+        "yref": "container",
+        "y": 0,
         "yanchor": "bottom",
     }
     return {"cmin": scale.low, "cmax": scale.high, "colorscale": scale.colours, "colorbar": bar}

@@ -12,8 +12,8 @@ from frontend.sketch import stroke_starts
 from frontend.theme import GREY, Trace
 
 LIGHTING = {
-    "ambient": 0.5,
-    "diffuse": 0.75,
+    "ambient": 0.45,
+    "diffuse": 0.6,
     "specular": 0.12,
     "roughness": 0.6,
     "fresnel": 0.1,
@@ -21,6 +21,8 @@ LIGHTING = {
     "facenormalsepsilon": 0,
     "vertexnormalsepsilon": 0,
 }
+LAMP = {"x": -60, "y": 120, "z": 0}
+"""In the screen's frame: above the reader's left shoulder, however the scene is turned."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ def _surface(mesh: Mesh, style: Style, colours: Trace | None) -> Trace:
     dtype = "u2" if len(mesh.points) <= 2**16 else "u4"
     corners = {name: packed(each, dtype) for name, each in zip("ijk", mesh.cells.T, strict=True)}
     paint = {"intensity": colours, "coloraxis": "coloraxis"} if colours else {"color": style.colour}
-    return {"type": "mesh3d", "lighting": LIGHTING, **corners, **paint}
+    return {"type": "mesh3d", "lighting": LIGHTING, "lightposition": LAMP, **corners, **paint}
 
 
 def _scatter(mesh: Mesh, style: Style, colours: Trace | None) -> Trace:

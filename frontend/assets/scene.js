@@ -159,5 +159,6 @@
     stages.get(root).show(scene);
   }
 
-  window.dash_clientside = { ...window.dash_clientside, scene: { draw } };
+  const callbacks = { draw: (scene, name) => draw(scene, name) ?? dash_clientside.no_update };
+  window.dash_clientside = { ...window.dash_clientside, scene: callbacks };
 })();

@@ -1,5 +1,6 @@
 """A checked cohort, overlaid before and after alignment."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 from dash import Dash, Input, Output, Patch, html
@@ -7,31 +8,37 @@ from dash.development.base_component import Component
 
 from compute.analyses.check import CheckResult
 from compute.preparation.layout import counted
-from compute.shapes.cohort import Cohort
 from frontend.access import current_result
-from frontend.overlay import highlight, overlay, subjects_drawn
+from frontend.overlay import Overlay, highlight, overlay, subjects_drawn
 from frontend.pages import Page
 from frontend.scene import connect_scene, scene, scene_view
 from frontend.theme import SUBJECT, object_colour
 from frontend.widgets import WHILE_BUSY, connect_picker, hint, picked, subject_picker, swatch
 
 SIDES = {"before": "Before alignment", "after": "After alignment"}
+FADED = 0.3
+"""The share of its opacity that the cohort keeps while one subject is picked out."""
 
 
-@lru_cache(maxsize=4)
+@dataclass(frozen=True)
+class Overlays:
+    sides: dict[str, Overlay]
+    subjects: int
+    objects: list[str]
+    dimension: int
+
+
 def layout(result: CheckResult) -> Component:
-    drawn = subjects_drawn(result.after)
-    if not drawn:
+    drawn = _overlays(result) if len(result.after) else None
+    if not drawn or not all(len(side.points) for side in drawn.sides.values()):
         return html.P("No subject can be drawn. The findings say why.", className="empty")
-    objects = list(result.after.specimens[result.after.names.index(drawn[0])])
-    key = [swatch(object_colour(number), name) for number, name in enumerate(objects)]
     picker = subject_picker("alignment-subject", result.before.names, "Pick out a subject", None)
-    heading = [picker, hint(_coverage(len(drawn), len(result.before)))]
+    key = [swatch(object_colour(number), name) for number, name in enumerate(drawn.objects)]
+    about = html.Div(id="alignment-about", className="key")
     rows = [
-        html.Div(heading, className="row"),
-        html.Div([_side(result, side, drawn, objects) for side in SIDES], className="halves"),
-        html.Div(key if len(key) > 1 else [], className="key"),
-        html.Div(id="alignment-about", className="key"),
+        html.Div([picker, hint(_coverage(drawn.subjects, len(result.before)))], className="row"),
+        html.Div([_side(*each) for each in drawn.sides.items()], className="halves"),
+        html.Div([*(key if len(key) > 1 else []), about], className="key"),
     ]
     return html.Div(rows, className="stack alignment")
 
@@ -49,26 +56,38 @@ def connect(app: Dash) -> None:
     )(_pick_out)
 
 
-def _side(result: CheckResult, side: str, drawn: list[str], objects: list[str]) -> Component:
-    cohort: Cohort = getattr(result, side)
-    places, numbers = _places(cohort), _places(result.before)
-    chosen = {places[name]: numbers[name] for name in drawn}
-    whole = overlay(cohort.specimens, chosen, objects, _dimension(result))
-    view: Component = html.P("Nothing here can be drawn.", className="empty")
-    if len(whole.points):
-        first = scene(whole.points, {"cohort": whole.traces, "picked": []}, SIDES[side])
-        view = scene_view(f"alignment-{side}", first, picks="alignment-subject")
+@lru_cache(maxsize=4)
+def _overlays(result: CheckResult) -> Overlays:
+    names = subjects_drawn(result.after)
+    numbers = {name: number for number, name in enumerate(result.before.names)}
+    first = result.after.specimens[result.after.names.index(names[0])]
+    dimension = max((mesh.dimension for mesh in first.values()), default=3)
+    sides = {}
+    for side, cohort in zip(SIDES, (result.before, result.after), strict=True):
+        places = {name: place for place, name in enumerate(cohort.names)}
+        chosen = {places[name]: numbers[name] for name in names}
+        sides[side] = overlay(cohort.specimens, chosen, list(first), dimension)
+    return Overlays(sides, len(names), list(first), dimension)
+
+
+def _side(side: str, whole: Overlay) -> Component:
+    first = scene(whole.points, {"cohort": whole.traces, "picked": []}, SIDES[side])
+    view = scene_view(f"alignment-{side}", first, picks="alignment-subject")
     return html.Section([html.H3(SIDES[side]), view], className="card stage-card")
 
 
 def _pick_out(value: object) -> tuple[Patch, Patch, list[Component]]:
     result = current_result(CheckResult)
-    subject = picked(value, len(result.before))
+    subject, drawn = picked(value, len(result.before)), _overlays(result)
     name = None if subject is None else result.before.names[subject]
     before, after = Patch(), Patch()
-    for patch, cohort in ((before, result.before), (after, result.after)):
+    sides = zip((before, after), (result.before, result.after), drawn.sides.values(), strict=True)
+    for patch, cohort, whole in sides:
         specimen = cohort.specimens[cohort.names.index(name)] if name in cohort.names else {}
-        patch["layers"]["picked"] = highlight(specimen, _dimension(result))
+        patch["layers"]["picked"] = highlight(specimen, drawn.dimension)
+        for number, trace in enumerate(whole.traces):
+            opacity = trace["opacity"] * (FADED if specimen else 1)
+            patch["layers"]["cohort"][number]["opacity"] = opacity
     return before, after, [] if name is None else _about(result, name)
 
 
@@ -81,17 +100,7 @@ def _about(result: CheckResult, name: str) -> list[Component]:
 def _coverage(drawn: int, total: int) -> str:
     if drawn == total:
         return f"{counted(total, 'subject')}. Click one to pick it out."
-    return f"{drawn:,} of {total:,} subjects are overlaid. Any of them all can be picked out."
-
-
-def _places(cohort: Cohort) -> dict[str, int]:
-    return {name: place for place, name in enumerate(cohort.names)}
-
-
-@lru_cache(maxsize=8)
-def _dimension(result: CheckResult) -> int:
-    specimen = result.after.specimens[result.after.names.index(subjects_drawn(result.after)[0])]
-    return max((mesh.dimension for mesh in specimen.values()), default=3)
+    return f"{drawn:,} of {total:,} subjects are overlaid. The list has them all."
 
 
 PAGE = Page("Alignment", CheckResult, layout, connect)
