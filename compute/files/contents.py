@@ -12,17 +12,18 @@ from compute.errors import InputError
 from compute.files.limits import LimitError, Limits
 from compute.shapes.findings import Finding
 from compute.shapes.image import Image
-from compute.shapes.mesh import Mesh, Points, Specimen
+from compute.shapes.mesh import Mesh, Points, Specimen, landmarks
 
 SINGLE_OBJECT = "shape"
 LPS_TO_RAS = np.array([-1.0, -1.0, 1.0])
+DAMAGED = "is damaged, cut short, or not in the format that its name says"
 Frame = Literal["RAS", "LPS", ""]
 
 
 class FileError(InputError):
     """A file cannot be used. `fault` is a sentence that lacks its subject, the file's name."""
 
-    def __init__(self, fault: str, cure: str = "Export it again, or upload a whole copy.") -> None:
+    def __init__(self, fault: str, cure: str = "Export it again, or use a whole copy.") -> None:
         super().__init__(fault, cure)
         self.fault, self.cure = fault, cure
 
@@ -47,7 +48,7 @@ class Request:
     labels: bool = False
     """Turn an image of labels into one object per label."""
     blocks: bool | None = None
-    """Whether blank lines in a coordinate table part specimens, if the subject table tells."""
+    """Whether blank lines in a coordinate table part specimens, if the cohort tells."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +57,14 @@ class Entry:
 
     objects: Specimen
     name: str = ""
-    labels: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """What the file says about the specimen, for the subject table."""
     findings: Sequence[Finding] = ()
     """Their `subject` is filled in once the specimen has its name in the cohort."""
+    point_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By object, where the names of its landmarks say which corresponds to which."""
+    scaled: bool | None = None
+    """Whether pixels were turned into lengths, in a format that can leave that out."""
 
 
 @dataclass(frozen=True)
@@ -84,11 +90,23 @@ class Contents:
 
 
 def stored_as(kind: str, points: Points, cells: int = 0) -> Stored:
+    if not len(points):
+        raise FileError("holds no points")
     return Stored(kind, points.shape[1], len(points), cells, points[0].tolist())
 
 
 def one_mesh(mesh: Mesh, kind: str, cells: int = 0, frame: Frame = "") -> Contents:
     return Contents([Entry({SINGLE_OBJECT: mesh})], stored_as(kind, mesh.points, cells), frame)
+
+
+def landmark_entry(points: Points, name: str = "", names: Sequence[str] = ()) -> Entry:
+    named = {SINGLE_OBJECT: names} if are_telling(names) else {}
+    return Entry({SINGLE_OBJECT: landmarks(points)}, name, point_names=named)
+
+
+def are_telling(names: Sequence[str]) -> bool:
+    """Programs number points in the order of placing, so `F-1, F-2` identify no landmark."""
+    return len({name.rstrip("0123456789") for name in names}) > 1 and all(names)
 
 
 def require_indices(indices: NDArray[np.integer], points: int) -> None:
@@ -98,7 +116,7 @@ def require_indices(indices: NDArray[np.integer], points: int) -> None:
 
 def require_held(claimed: int, what: str, least_bytes: float, size: int) -> None:
     """Refuse a header that claims more items, of at least `least_bytes` each, than can fit."""
-    if not 0 <= claimed * least_bytes <= size:
+    if not 0 <= claimed <= size / least_bytes:
         raise FileError(f"is cut short or damaged: its header claims {claimed:,} {what}")
 
 
@@ -112,10 +130,6 @@ def segments(offsets: NDArray[np.integer]) -> NDArray[np.int64]:
 
 def polylines(chains: Sequence[Points], closed: Sequence[bool]) -> Mesh:
     offsets = np.cumsum([0, *map(len, chains)])
-    cells = [
-        np.stack([np.arange(start, end), np.roll(np.arange(start, end), -1)], axis=1)[
-            : None if ring else -1
-        ]
-        for start, end, ring in zip(offsets[:-1], offsets[1:], closed, strict=True)
-    ]
-    return Mesh(np.concatenate(chains), np.concatenate(cells))
+    rings = np.array(closed) & (np.diff(offsets) > 2)
+    closing = np.stack([offsets[1:] - 1, offsets[:-1]], axis=1)[rings]
+    return Mesh(np.concatenate(chains), np.concatenate([segments(offsets), closing]))

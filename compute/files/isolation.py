@@ -19,10 +19,9 @@ from pathlib import Path
 from typing import Any
 
 from compute.errors import InputError
-from compute.files.contents import Contents, FileError, Request
+from compute.files.contents import DAMAGED, FileError, Request
 
-DAMAGED = "is damaged, cut short, or not in the format that its name says"
-Reader = Callable[[Path, Request], Contents]
+Reader = Callable[[Path, Request], Any]
 _lock = threading.Lock()
 _children: dict[int, subprocess.Popen[bytes]] = {}  # by parent, so that a fork starts its own
 
@@ -33,7 +32,7 @@ def load(reader: str) -> Reader:
     return getattr(import_module(f"compute.files.{module}"), function)
 
 
-def read_apart(reader: str, path: Path, request: Request) -> Contents:
+def read_apart(reader: str, path: Path, request: Request) -> Any:
     with _lock:
         try:
             answer = _ask((reader, path.absolute(), request))
@@ -94,7 +93,7 @@ def _cap_memory(extra_bytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def _answer(reader: str, path: Path, request: Request) -> Contents | Exception:
+def _answer(reader: str, path: Path, request: Request) -> Any:
     size, limits = path.stat().st_size, request.limits
     _cap_memory(2**29 + 8 * size + max(200 * limits.cells, 24 * limits.voxels))
     faulthandler.dump_traceback_later((600 if request.labels else 60) + size / 1e6, exit=True)

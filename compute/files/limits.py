@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 
 from compute.errors import InputError
 
+TEXT_BYTES_A_CELL = 64
 WORDS = {
     "upload_bytes": "bytes in one upload",
     "subjects": "subjects",
@@ -34,6 +35,14 @@ class Limits:
             raise LimitError(
                 f"{count:,} is over the limit of {getattr(self, limit):,} {WORDS[limit]}. "
                 f"Use less data, or raise {_variable(limit)}."
+            )
+
+    def require_text(self, size: int) -> None:
+        """Refuse, before it is parsed, a text too long for any shape within the limit."""
+        if size > (most := 2**20 + TEXT_BYTES_A_CELL * self.cells):
+            raise LimitError(
+                f"{size:,} bytes is over the limit of {most:,} for one text file. "
+                f"Split the file, or raise {_variable('cells')}."
             )
 
 

@@ -15,6 +15,7 @@ from vtkmodules.vtkFiltersCore import vtkTriangleFilter
 from vtkmodules.vtkIOLegacy import vtkDataSetReader, vtkPolyDataWriter
 
 from compute.files.contents import (
+    DAMAGED,
     Contents,
     FileError,
     Frame,
@@ -24,8 +25,7 @@ from compute.files.contents import (
     require_indices,
     segments,
 )
-from compute.files.isolation import DAMAGED
-from compute.shapes.mesh import Mesh, landmarks
+from compute.shapes.mesh import Mesh, Points, landmarks
 
 LEGACY_COUNT = re.compile(
     rb"\n(POINTS|VERTICES|LINES|POLYGONS|TRIANGLE_STRIPS|CELLS) +(-?\d{1,30}) +(-?\d{1,30})?"
@@ -36,7 +36,7 @@ BEST_COMPRESSION = 10_000
 
 def read_legacy(path: Path, request: Request) -> Contents:
     size = path.stat().st_size
-    for section, count, numbers in _search(path, LEGACY_COUNT):
+    for section, count, numbers in search(path, LEGACY_COUNT):
         require_held(int(count), section.decode().lower(), 2, size)
         require_held(int(numbers or 0), "indices", 2, size)
         request.limits.require("cells", int(count) - 1)  # Version 5 counts offsets, one more.
@@ -48,7 +48,7 @@ def read_legacy(path: Path, request: Request) -> Contents:
 def read_xml(path: Path, request: Request) -> Contents:
     from vtkmodules.vtkIOXML import vtkXMLPolyDataReader, vtkXMLUnstructuredGridReader
 
-    for section, count in _search(path, XML_COUNT):
+    for section, count in search(path, XML_COUNT):
         require_held(
             int(count), section.decode().lower(), 1 / BEST_COMPRESSION, path.stat().st_size
         )
@@ -60,7 +60,7 @@ def read_xml(path: Path, request: Request) -> Contents:
     return contents_of(_polydata(data), request, frame)
 
 
-def _search(path: Path, pattern: re.Pattern[bytes]) -> list[tuple[bytes, ...]]:
+def search(path: Path, pattern: re.Pattern[bytes]) -> list[tuple[bytes, ...]]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return pattern.findall(data)
 
@@ -89,10 +89,10 @@ def _polydata(data: Any) -> Any:
     from vtkmodules.vtkFiltersGeometry import vtkGeometryFilter
 
     _cell_arrays(data.GetCells(), data.GetNumberOfPoints())
-    return _filtered(vtkGeometryFilter(), data)
+    return filtered(vtkGeometryFilter(), data)
 
 
-def _filtered(step: Any, data: Any) -> Any:
+def filtered(step: Any, data: Any) -> Any:
     step.SetInputData(data)
     step.Update()
     return step.GetOutput()
@@ -112,16 +112,16 @@ def contents_of(data: Any, request: Request, frame: Frame) -> Contents:
     if data.GetNumberOfPoints() == 0:
         raise FileError("holds no points")
     points = np.array(vtk_to_numpy(data.GetPoints().GetData()), np.float64)
-    cells = data.GetNumberOfPolys() + data.GetNumberOfStrips()
-    request.limits.require("cells", max(len(points), data.GetNumberOfCells()))
-    if cells:
+    cells = data.GetNumberOfCells()
+    request.limits.require("cells", max(len(points), cells))
+    if data.GetNumberOfPolys() or data.GetNumberOfStrips():
         triangles = _triangles(data, request)
         return one_mesh(Mesh(points, triangles), "surface", cells, frame)
     if data.GetNumberOfLines():
         offsets, indices = _cell_arrays(data.GetLines(), len(points))
         mesh = Mesh(points, indices[segments(offsets)])
-        return one_mesh(mesh, "curves", data.GetNumberOfLines(), frame)
-    return one_mesh(landmarks(points), "points", data.GetNumberOfVerts(), frame)
+        return one_mesh(mesh, "curves", cells, frame)
+    return one_mesh(landmarks(points), "points", cells, frame)
 
 
 def _triangles(data: Any, request: Request) -> NDArray[np.int64]:
@@ -133,17 +133,13 @@ def _triangles(data: Any, request: Request) -> NDArray[np.int64]:
         split = vtkTriangleFilter()
         split.PassVertsOff()
         split.PassLinesOff()
-        _, indices = _cell_arrays(_filtered(split, data).GetPolys(), data.GetNumberOfPoints())
+        _, indices = _cell_arrays(filtered(split, data).GetPolys(), data.GetNumberOfPoints())
     return np.array(indices).reshape(-1, 3)
 
 
 def write_vtk(path: Path, mesh: Mesh, point_data: Mapping[str, ArrayLike] | None = None) -> None:
     """Write legacy VTK 4.2, which ParaView, Slicer and R all open. 2D data gets z = 0."""
-    data = vtkPolyData()
-    points = vtkPoints()
-    points.SetData(numpy_to_vtk(_in_3d(mesh.points), deep=True))
-    data.SetPoints(points)
-    cells = vtkCellArray()
+    data, cells = _holding(mesh.points), vtkCellArray()
     cells.SetData(mesh.cells.shape[1], numpy_to_vtk(mesh.cells.ravel(), deep=True))
     {"landmarks": data.SetVerts, "curves": data.SetLines, "surface": data.SetPolys}[mesh.kind](
         cells
@@ -165,3 +161,18 @@ def write_vtk(path: Path, mesh: Mesh, point_data: Mapping[str, ArrayLike] | None
 
 def _in_3d(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.pad(values, [(0, 0), (0, 1)]) if values.shape[1:] == (2,) else values
+
+
+def polygons(points: Points, sizes: NDArray[np.int64], corners: NDArray[np.int64]) -> Any:
+    data, cells = _holding(points), vtkCellArray()
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    cells.SetData(numpy_to_vtk(offsets, deep=True), numpy_to_vtk(corners, deep=True))
+    data.SetPolys(cells)
+    return data
+
+
+def _holding(positions: Points) -> Any:
+    data, points = vtkPolyData(), vtkPoints()
+    points.SetData(numpy_to_vtk(_in_3d(positions), deep=True))
+    data.SetPoints(points)
+    return data

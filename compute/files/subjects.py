@@ -1,0 +1,87 @@
+"""Subjects as they are gathered from files, and the reader that serves the gathering."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from compute.errors import InputError
+from compute.files.contents import SINGLE_OBJECT, Contents, Entry, FileError, Request
+from compute.files.formats import format_of, read_file
+from compute.files.limits import LimitError
+from compute.files.sources import Files
+from compute.progress import Observer, Progress
+from compute.shapes.cohort import Table
+from compute.shapes.findings import Finding
+
+IMAGES_ONLY = (
+    "holds images, and Anatlas fits only landmarks, curves and surfaces. If they are "
+    "segmentations, have them read as labels (--labels), which gives one surface per label."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """What one file gives to one subject."""
+
+    file: str
+    contents: Contents
+    entry: Entry
+    object: str = ""
+    kind: str = ""
+    """What the table says that bare points are."""
+
+    def name_of(self, inner: str) -> str:
+        """The cohort's name for an object of this part."""
+        if not self.object:
+            return inner
+        return self.object if inner == SINGLE_OBJECT else f"{self.object} {inner}"
+
+
+@dataclass(eq=False)
+class Subject:
+    name: str
+    parts: list[Part] = field(default_factory=list)
+    errors: list[Finding] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+
+    def fail(self, file: str, error: FileError) -> None:
+        fault = f"{file} {error.fault}."
+        self.errors.append(Finding("error", "unreadable", self.name, fault, error.cure))
+
+
+@dataclass(frozen=True)
+class Gathered:
+    subjects: Sequence[Subject]
+    findings: Sequence[Finding] = ()
+    table: Table = field(default_factory=dict)
+    """The subject table's columns. They overrule what files and folders say."""
+
+
+class Reader:
+    """Reads each file of a cohort once, and keeps no image's values."""
+
+    def __init__(self, files: Files, request: Request, observe: Observer, images: bool) -> None:
+        self.files, self.limits, self.labels = files, request.limits, request.labels
+        self.formats = {name: found for name in files if (found := format_of(files[name]))}
+        self._request, self._observe, self._images = request, observe, images or request.labels
+        self._read: dict[tuple[str, bool | None], Contents | FileError] = {}
+        self._expected = 1
+
+    def expect(self, names: Collection[str]) -> None:
+        """Say which files are about to be read."""
+        image = next((n for n in names if n in self.formats and self.formats[n].is_image), None)
+        if image and not self._images:
+            raise InputError(f"The cohort ({image}) {IMAGES_ONLY}")
+        self._expected = max(len(names), 1)
+
+    def read(self, name: str, blocks: bool | None = None) -> Contents | FileError:
+        if (name, blocks) not in self._read:
+            self._observe(Progress("Reading", min(len(self._read) / self._expected, 1)))
+            try:
+                contents = read_file(self.files[name], replace(self._request, blocks=blocks))
+                self._read[name, blocks] = replace(contents, image=None)
+            except FileError as error:
+                self._read[name, blocks] = error.with_traceback(None)
+            except LimitError as error:
+                raise LimitError(f"{name}: {error}") from None
+        return self._read[name, blocks]
