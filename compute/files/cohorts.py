@@ -58,7 +58,10 @@ def read_specimens(
         if not contents.entries[0].objects:
             raise InputError(f"{path.name} {IMAGES_ONLY}")
         subjects.append(Subject(path.name, [Part(path.name, contents, contents.entries[0])]))
-    return settle(subjects)[0]
+    specimens, findings = settle(subjects)
+    if errors := [str(each) for each in findings if each.severity == "error"]:
+        raise InputError("\n".join(errors))
+    return specimens
 
 
 def read_points(path: Path) -> Points:

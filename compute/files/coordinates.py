@@ -27,6 +27,7 @@ from compute.files.text import (
     is_number,
     not_expected,
     numbers_in,
+    read_text,
     tidied_column,
     with_gaps,
 )
@@ -42,8 +43,8 @@ TOTALS = ("total", "sum", "mean", "average")
 
 
 def read_coordinates(path: Path, request: Request) -> Contents:
-    if is_morphologika(path):
-        return read_morphologika(path, request)
+    if path.suffix.lower() == ".txt" and is_morphologika(text := read_text(path, request.limits)):
+        return read_morphologika(text, request)
     rows = read_sheet(path, request.limits)
     heading, body = _heading_and_body(rows)
     request.limits.require("cells", len(body) * len(heading.axes))

@@ -2,21 +2,19 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
 from compute.files.contents import Contents, FileError, Request, landmark_entry, stored_as
-from compute.files.text import Row, count_in, points_in, read_text, require_count, tidied_column
+from compute.files.text import Row, count_in, points_in, require_count, tidied_column
 
 SECTION = re.compile(r"\[\s*(\w+)\s*\]")
 
 
-def is_morphologika(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b"[individuals]" in file.read(4096).replace(b"\0", b"").lower()
+def is_morphologika(text: str) -> bool:
+    return "[individuals]" in text[:4096].lower()
 
 
-def read_morphologika(path: Path, request: Request) -> Contents:
-    sections = _sections(read_text(path, request.limits))
+def read_morphologika(text: str, request: Request) -> Contents:
+    sections = _sections(text)
     count, size, dimension = (
         _count(sections, name) for name in ("individuals", "landmarks", "dimensions")
     )

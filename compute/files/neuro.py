@@ -18,12 +18,20 @@ from compute.files.contents import (
     Request,
     one_mesh,
     require_held,
-    require_indices,
+    stored_as,
 )
 from compute.files.formats import FREESURFER_MAGIC
+from compute.shapes.findings import Finding
 from compute.shapes.mesh import Mesh, landmarks
 
 GIFTI_BYTES_A_CELL = 200
+CUT = Finding(
+    "error",
+    "missing-points",
+    "",
+    "Has triangles that refer to points which its file lacks.",
+    "Export the whole surface.",
+)
 
 
 def read_gifti(path: Path, request: Request) -> Contents:
@@ -59,7 +67,8 @@ def read_freesurfer(path: Path, request: Request) -> Contents:
 def _surface(points: Any, triangles: Any) -> Contents:
     if points.shape[1:] != (3,) or triangles.shape[1:] != (3,):
         raise FileError(DAMAGED)
-    require_indices(triangles, len(points))
     if not len(triangles):
         return one_mesh(landmarks(points), "points", 0, "RAS")
-    return one_mesh(Mesh(points, triangles), "surface", len(triangles), "RAS")
+    held = ((triangles >= 0) & (triangles < len(points))).all(axis=1)
+    entry = Entry({SINGLE_OBJECT: Mesh(points, triangles[held])}, findings=[CUT] * (not held.all()))
+    return Contents([entry], stored_as("surface", points, len(triangles)), "RAS")

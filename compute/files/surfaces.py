@@ -32,7 +32,7 @@ def read_ply(path: Path, request: Request) -> Contents:
         )
         request.limits.require("cells", count)
     reader = vtkPLYReader()
-    reader.DuplicatePointsForFaceTextureOff()
+    reader.SetDuplicatePointsForFaceTexture(False)
     data = run_reader(reader, path)
     require_count(data.GetNumberOfPolys(), counts.get("face", 0), "faces")
     return contents_of(data, request, declared_frame(header))
