@@ -54,7 +54,9 @@ def search(source: Sketch, target: Sketch) -> Poses:
     starts = Poses.of(target.axes @ _orientations(dimension) @ source.axes.T)
     poses = descend(source.levels[0], target.levels[0], starts, COARSE_STEPS)
     for level, (proper, mirrored) in enumerate(SURVIVORS[dimension], start=1):
-        poses = Poses.join(_distinct(poses.handed(1), proper), _distinct(poses.handed(-1), mirrored))
+        poses = Poses.join(
+            _distinct(poses.handed(1), proper), _distinct(poses.handed(-1), mirrored)
+        )
         poses = descend(source.levels[level], target.levels[level], poses, COARSE_STEPS)
     return poses
 

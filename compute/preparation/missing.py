@@ -38,7 +38,9 @@ def _settle(members: Sequence[Member], name: str, policy: str) -> list[Finding]:
     if not kept.any():
         fault = f"{subject} has no landmark left once the missing ones are dropped."
         for member in members:
-            member.report("error", CODE, fault, "Estimate them, or exclude subjects that lack many.")
+            member.report(
+                "error", CODE, fault, "Estimate them, or exclude subjects that lack many."
+            )
         return []
     shapes, known = np.where(present[..., None], shapes, 0)[:, kept], present[:, kept]
     mean = _mean_shape(shapes, known) if policy == "estimate" and not known.all() else None
@@ -60,7 +62,9 @@ def _repair(member: Member, name: str, fault: str, policy: str, mean: Array | No
         member.report("repaired", CODE, fault, "The subject is left out.")
     elif mean is not None and (full := _estimated(member.specimen[name].points, mean)) is not None:
         member.specimen[name] = landmarks(full)
-        member.report("repaired", CODE, fault, "Estimated by thin-plate spline from the mean shape.")
+        member.report(
+            "repaired", CODE, fault, "Estimated by thin-plate spline from the mean shape."
+        )
     else:
         member.report("error", CODE, f"{fault} The rest are too few to estimate from.", CURE)
 

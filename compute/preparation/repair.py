@@ -39,7 +39,14 @@ class Repair(NamedTuple):
 def repairs_of(mesh: Mesh) -> list[Repair]:
     """The repairs that the mesh needs, in order. The last holds the repaired mesh."""
     repairs: list[Repair] = []
-    for step in (_unused_points, _duplicate_points, _empty_cells, _flaps, _duplicate_cells, _specks):
+    for step in (
+        _unused_points,
+        _duplicate_points,
+        _empty_cells,
+        _flaps,
+        _duplicate_cells,
+        _specks,
+    ):
         if repair := step(mesh):
             mesh = without_unused_points(repair.mesh)
             repairs.append(repair._replace(mesh=mesh))

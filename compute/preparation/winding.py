@@ -13,7 +13,15 @@ import numpy as np
 
 from compute.kernels.threads import parallel_map
 from compute.preparation.extent import Array, extent_of
-from compute.preparation.topology import Mask, Numbers, Sides, components, pieces_of, sides_of, sums_by
+from compute.preparation.topology import (
+    Mask,
+    Numbers,
+    Sides,
+    components,
+    pieces_of,
+    sides_of,
+    sums_by,
+)
 from compute.shapes.mesh import Mesh
 
 WIDEST_GAP = 0.02

@@ -130,9 +130,7 @@ def _step_to_cell(corners: NDArray, cell: int, point: Vector) -> Vector:
     c = minus((corners[cell, 2, 0], corners[cell, 2, 1], corners[cell, 2, 2]), point)
     ab, bc, ca = minus(b, a), minus(c, b), minus(a, c)
     normal = cross(ab, bc)
-    inside = min(
-        dot(normal, cross(a, ab)), dot(normal, cross(b, bc)), dot(normal, cross(c, ca))
-    )
+    inside = min(dot(normal, cross(a, ab)), dot(normal, cross(b, bc)), dot(normal, cross(c, ca)))
     # The normal of a sliver is rounding noise, and its edges cover it.
     if inside > 0 and dot(normal, normal) > 1e-20 * dot(ab, ab) * dot(bc, bc):
         return times(dot(normal, a) / dot(normal, normal), normal)
