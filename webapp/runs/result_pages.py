@@ -15,6 +15,7 @@ from django.urls import reverse
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 
+from frontend.access import EVERYTHING
 from frontend.app import ACCESS_KEY, Access, dash_app
 from webapp.accounts.models import SignedInRequest
 from webapp.middleware import content_policy
@@ -29,7 +30,8 @@ _starting = threading.Lock()
 def page(request: SignedInRequest, run_id: UUID, part: str = "") -> HttpResponse:
     if part not in PARTS:
         raise Http404
-    access = Access(result_for(request.user, run_id).folder, reverse("result", args=[run_id]))
+    folder = result_for(request.user, run_id).folder
+    access = Access(folder, reverse("result", args=[run_id]), EVERYTHING)
     response = _forward(request, part, {ACCESS_KEY: access})
     response["Cache-Control"] = "private, no-store"
     response["Content-Security-Policy"] = content_policy(_app().csp_hashes(), inline_styles=True)

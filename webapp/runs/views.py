@@ -5,7 +5,7 @@ from uuid import UUID
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from compute.analyses.results import Result
@@ -28,6 +28,7 @@ def health(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"queues_without_worker": absent}, status=503 if absent else 200)
 
 
+@require_safe
 def index(request: SignedInRequest, study_id: UUID) -> HttpResponse:
     study = study_for(request.user, study_id)
     runs = list(pipeline.analyses_of(study))
@@ -84,6 +85,7 @@ def _atlas_form(request: SignedInRequest, study: Study) -> SettingsForm:
     )
 
 
+@require_safe
 def show(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     run = services.run_for(request.user, run_id)
     if run.analysis in pipeline.PREPARING:
@@ -98,6 +100,7 @@ def show(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     return render(request, "runs/run.html", context)
 
 
+@require_safe
 def progress(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     """Polled while a run is active. Its end is an event, on which the page fetches what is new."""
     run = services.run_for(request.user, run_id)

@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from compute.files.limits import Limits
@@ -23,6 +23,7 @@ ROWS_A_PAGE = 50
 FINDINGS_A_PAGE = 10
 
 
+@require_safe
 def index(request: SignedInRequest) -> HttpResponse:
     present = Count("subjects", filter=Q(subjects__position__isnull=False))
     studies = studies_of(request.user).annotate(size=present).order_by("-created")
@@ -34,6 +35,7 @@ def create(request: SignedInRequest) -> HttpResponse:
     return redirect(services.create_study(request.user, request.POST.get("name", "")))
 
 
+@require_safe
 def show(request: SignedInRequest, study_id: UUID) -> HttpResponse:
     study = study_for(request.user, study_id)
     standing = pipeline.standing_of(study)
@@ -76,6 +78,7 @@ def _findings(request: SignedInRequest, study: Study, run: Run) -> dict[str, Any
     }
 
 
+@require_safe
 def files(request: SignedInRequest, study_id: UUID) -> HttpResponse:
     study = study_for(request.user, study_id)
     page = Paginator(uploads.files_of(study), ROWS_A_PAGE).get_page(request.GET.get("files"))

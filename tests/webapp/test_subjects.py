@@ -1,0 +1,66 @@
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from compute.analyses.fit_result import FitResult
+from webapp.runs.models import Run
+from webapp.studies.models import Subject
+
+
+def change(member, name, **body):
+    return member.api("patch", f"/subjects/{member.subjects()[name]['id']}", body)
+
+
+def test_a_run_keeps_the_table_and_exclusions_that_it_was_queued_with(checked, work):
+    change(checked, "b", excluded=True, values={})
+    change(checked, "a", values={"group": "before"})
+    run = checked.start(max_iterations=1)
+    change(checked, "a", values={"group": "after"})
+    change(checked, "b", excluded=False)
+    work()
+    cohort = FitResult(Run.objects.get(pk=run["id"]).folder).cohort
+    assert cohort.names == ["a", "c", "d"]
+    assert cohort.table["group"] == ["before", "mutant", "mutant"]
+
+
+def test_edits_queue_no_work_and_outlive_another_upload(checked, files, work):
+    assert "no column age" in change(checked, "a", values={"age": "3"}).text
+    checked.api("post", f"/studies/{checked.study}/columns", {"name": "age"})
+    change(checked, "a", values={"age": "3", "group": "other"})
+    assert not Run.objects.filter(state="queued").exists()
+    checked.upload(files)
+    work()
+    assert checked.subjects()["a"]["values"] == {"group": "other", "age": "3"}
+
+
+def test_an_imported_table_adds_columns_and_lists_unmatched_rows(checked):
+    table = SimpleUploadedFile("more.csv", "Subject;Group;âge\na;;4\nb;other;5\nzz;x;6\n".encode())
+    page = checked.client.post(f"/studies/{checked.study}/table/", {"table": table}, follow=True)
+    assert "zz" in page.text
+    values = {name: each["values"] for name, each in checked.subjects().items()}
+    assert values["a"] == {"group": "wild", "âge": "4"}
+    assert values["b"] == {"group": "other", "âge": "5"}
+
+
+def test_markup_in_names_and_values_stays_text(owner, files, work):
+    table = files["subjects.csv"].replace(b"\na,", b"\n<b>x</b>,").replace(b"wild", b"<i>y")
+    owner.upload(files | {"subjects.csv": table.replace(b"group", b"<u>z")})
+    work()
+    page = owner.page()
+    assert "&lt;b&gt;x" in page
+    assert not [tag for tag in ("<b>", "<i>", "<u>") if tag in page]
+
+
+def test_the_study_page_makes_no_more_queries_for_two_thousand_subjects(checked):
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            checked.page()
+        return len(made)
+
+    few = queries()
+    Subject.objects.bulk_create(
+        Subject(study_id=checked.study, name=f"s{n}", position=n) for n in range(4, 2000)
+    )
+    assert queries() == few
+    assert "1951–2000 of 2000" in checked.page("?subjects=40")
+    assert "Include s1234" in checked.page("?find=S1234")

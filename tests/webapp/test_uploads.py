@@ -1,0 +1,106 @@
+import io
+import zipfile
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from compute.errors import InputError
+from webapp.storage import folder_at
+from webapp.studies.models import StudyFile
+from webapp.studies.reading import merged
+from webapp.studies.uploads import safe_path
+
+
+def inside(folder, files):
+    return {f"{folder}/{path}": content for path, content in files.items()}
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+    return buffer.getvalue()
+
+
+PACKINGS = {
+    "files": lambda files: files,
+    "folder": lambda files: inside("my cohort", files),
+    "zip": lambda files: {"Cohort.ZIP": zipped(files)},
+    "zipped folder": lambda files: {"cohort.zip": zipped(inside("jaws", files))},
+}
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+def test_a_damaged_file_is_named_and_a_loose_one_replaces_it(owner, files, work, packing):
+    owner.upload(PACKINGS[packing](files | {"b.vtk": files["b.vtk"][:50], "c.vtk": b""}))
+    work()
+    errors = [each["fault"] for each in owner.get("findings") if each["severity"] == "error"]
+    assert [fault.split()[0] for fault in errors] == ["b.vtk", "c.vtk"]
+    assert "2 faults" in owner.page()
+    owner.upload({name: files[name] for name in ("b.vtk", "c.vtk")})
+    work()
+    groups = {name: each["values"]["group"] for name, each in owner.subjects().items()}
+    assert groups == {"a": "wild", "b": "wild", "c": "mutant", "d": "mutant"}
+    assert "error" not in [each["severity"] for each in owner.get("findings")]
+
+
+def test_folders_dropped_one_after_the_other_are_groups(owner, files, work):
+    owner.upload({"wild/a.vtk": files["a.vtk"], "wild/b.vtk": files["b.vtk"]})
+    owner.upload({"mutant.zip": zipped({name: files[name] for name in ("c.vtk", "d.vtk")})})
+    work()
+    groups = {name: each["values"]["group"] for name, each in owner.subjects().items()}
+    assert groups == {"a": "wild", "b": "wild", "c": "mutant", "d": "mutant"}
+
+
+def test_a_broken_zip_is_named_and_can_be_removed(checked, work):
+    checked.upload({"more.zip": b"PK cut short"})
+    work()
+    assert "more.zip is damaged" in checked.page()
+    broken = StudyFile.objects.get(path="more.zip")
+    checked.client.post(f"/studies/{checked.study}/files/remove/", {"file": broken.pk})
+    work()
+    assert "4 subjects" in checked.page()
+    assert not Path(broken.content.path).exists()
+
+
+def test_limits_refuse_before_a_byte_is_sent_and_after_unpacking(owner, files, work, monkeypatch):
+    monkeypatch.setenv("ANATLAS_MAX_UPLOAD_BYTES", "100000")
+    assert "ANATLAS_MAX_UPLOAD_BYTES" in owner.announce({"huge.ply": 100_001}).json()["detail"]
+    monkeypatch.setenv("ANATLAS_MAX_SUBJECTS", "3")
+    owner.upload(files)
+    work()
+    assert "limit of 3 subjects" in owner.get("standing")["reading"]["error"]
+
+
+def test_an_incomplete_upload_adds_nothing(owner):
+    upload = owner.announce({"a.vtk": 5}).json()
+    short = owner.client.put(f"/api/uploads/{upload['id']}/files/{upload['files'][0]['id']}", b"ab")
+    assert "not the 5 announced" in short.json()["detail"]
+    assert "a.vtk has not arrived" in owner.api("post", f"/uploads/{upload['id']}/finish").text
+    assert owner.get("standing") == {"reading": None, "check": None}
+
+
+def test_uploaded_bytes_stay_as_they_are_until_the_study_is_deleted(checked, files):
+    assert {
+        each.path: Path(each.content.path).read_bytes() for each in StudyFile.objects.all()
+    } == files
+    delete = f"/studies/{checked.study}/delete/"
+    checked.client.post(delete, {"confirmation": "something else"})
+    assert folder_at(checked.study).exists()
+    checked.client.post(delete, {"confirmation": "Study of owner"})
+    assert not folder_at(checked.study).exists()
+
+
+@given(st.lists(st.sampled_from(["..", ".", "/", "\\", "C:", "a", "é", "\0"])).map("".join))
+def test_an_accepted_path_stays_inside_its_folder(path):
+    with suppress(InputError):
+        assert Path("/upload", safe_path(path)).resolve().is_relative_to("/upload")
+
+
+def test_a_loose_file_with_two_namesakes_replaces_neither():
+    earlier = {PurePosixPath(f"top/{group}/01.ply"): Path(group) for group in "ab"}
+    later = merged(earlier, {PurePosixPath("01.ply"): Path("new")})
+    assert later == earlier | {PurePosixPath("top/01.ply"): Path("new")}
