@@ -1,0 +1,1 @@
+"""Statistics on momenta: modes, classification and permutation tests."""
