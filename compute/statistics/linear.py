@@ -1,0 +1,123 @@
+"""Linear models of shape, tested by permutation.
+
+    responses = covariates gamma + variable beta + error
+
+The statistic is the share of what the covariates leave that the variable explains, which rises with
+Goodall's F. The part of the variable that the covariates do not predict is permuted, and the model
+refitted (Smith's procedure, in Winkler et al., 2014). With no covariates the test is exact.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from compute.statistics.permutations import constant_within, donors, means_by, p_values
+from compute.statistics.space import Array, Indices
+
+_NUMBERS_AT_ONCE = 2_000_000
+_NEGLIGIBLE = 1e-6
+
+
+class Design(NamedTuple):
+    variable: Array  # (subject, column): a number, or indicators of all groups but one
+    covariates: Array  # (subject, column), with no intercept
+    blocks: Indices
+
+
+class LinearTest:
+    def __init__(self, design: Design, permutations: int, rng: np.random.Generator) -> None:
+        variable, covariates, blocks = design
+        self._nuisance = np.linalg.qr(np.ones((len(blocks), 1)))[0]
+        spanned = _span(_standardised(covariates))
+        self._nuisance = np.hstack([self._nuisance, spanned[:, spanned.any(axis=0)]])
+        self._variable, self._scaled = variable, self.adjusted(_standardised(variable))
+        self._donors = donors(variable, blocks, permutations, rng)
+        whole = constant_within(variable, blocks)
+        self._given = means_by(self._scaled, blocks)[blocks] if whole else self._scaled
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom that the covariates leave."""
+        return self._nuisance.shape[0] - self._nuisance.shape[1]
+
+    @property
+    def estimable(self) -> bool:
+        """Whether the variable can be told from the covariates, with something left over."""
+        return bool(_span(self._scaled).any(axis=0).sum() == self._scaled.shape[1] < self.freedom)
+
+    @property
+    def arrangements(self) -> int:
+        """How many of the permutations differ."""
+        return len({self._variable[order].tobytes() for order in self._donors})
+
+    def adjusted(self, responses: Array) -> Array:
+        """(..., subject, column), less what the covariates and the mean predict."""
+        return responses - self._nuisance @ (self._nuisance.T @ responses)
+
+    def slopes(self, responses: Array) -> Array:
+        """beta: (column, ...) from (subject, ...)."""
+        return np.tensordot(np.linalg.pinv(self.adjusted(self._variable)), responses, 1)
+
+    def explained(self, coordinates: Array) -> Array:
+        """The statistic for each permutation, the unpermuted first."""
+        residuals = self.adjusted(coordinates)
+        parts = [(each**2).sum(axis=(1, 2)) for each in self._projections(residuals)]
+        total = (residuals**2).sum() + _NEGLIGIBLE**2 * (coordinates**2).sum()
+        return np.concatenate(parts) / (total or 1)
+
+    def vertex_p_values(self, fields: list[Array]) -> Array:
+        """Family-wise over all vertices, for a variable of one column (Nichols and Holmes, 2002).
+
+        Each field is (subject, vertex, channel). A vertex's statistic rises with Hotelling's T².
+        Its Gaussian tail probability puts vertices with unlike numbers of channels on one scale,
+        and the permutations give the distribution of the smallest of those.
+        """
+        observed, smallest = zip(*map(self._tails, fields), strict=True)
+        return p_values(-np.concatenate(observed), -np.min(smallest, axis=0))
+
+    def _tails(self, field: Array) -> tuple[Array, Array]:
+        """Unpermuted at each vertex, and the smallest over the vertices for each permutation."""
+        from scipy.special import betaincc
+
+        residuals = self.adjusted(field.reshape(len(field), -1)).reshape(field.shape)
+        whitened = _span(residuals.swapaxes(0, 1) / (np.abs(field).max() or 1))
+        ranks = whitened.any(axis=1).sum(axis=1)
+        observed, smallest = np.ones(len(ranks)), np.ones(len(self._donors))
+        for rank in np.unique(ranks[(ranks > 0) & (ranks < self.freedom)]):
+            columns = whitened[ranks == rank][..., :rank].transpose(1, 2, 0).reshape(len(field), -1)
+            shares = (
+                (each.reshape(len(each), rank, -1) ** 2).sum(axis=1)
+                for each in self._projections(columns)
+            )
+            first = next(shares)
+            largest = np.concatenate([first.max(axis=1), *(each.max(axis=1) for each in shares)])
+            shape = rank / 2, (self.freedom - rank) / 2
+            observed[ranks == rank] = betaincc(*shape, first[0].clip(0, 1))
+            smallest = np.minimum(smallest, betaincc(*shape, largest.clip(0, 1)))
+        return observed, smallest
+
+    def _projections(self, residuals: Array) -> Iterator[Array]:
+        """(permutation, column, response), a few permutations at a time."""
+        step = 1 + _NUMBERS_AT_ONCE // (max(residuals.shape) * self._scaled.shape[1])
+        for first in range(0, len(self._donors), step):
+            variables = self._given[self._donors[first : first + step]]
+            if first == 0:
+                variables[0] = self._scaled
+            yield np.tensordot(_span(self.adjusted(variables)).mT, residuals, 1)
+
+
+def indicators(labels: Indices) -> Array:
+    """(subject, group - 1): the first group is the baseline."""
+    return (labels[:, None] == np.unique(labels)[1:]).astype(float)
+
+
+def _standardised(columns: Array) -> Array:
+    centred = columns - columns.mean(axis=0)
+    return centred / np.where(np.ptp(columns, axis=0) > 0, np.linalg.norm(centred, axis=0), np.inf)
+
+
+def _span(columns: Array) -> Array:
+    """Orthonormal columns with the same span, and then zeros. The input's scale is about 1."""
+    vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    return vectors * (sizes > _NEGLIGIBLE)[..., None, :]
