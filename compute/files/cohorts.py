@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from compute.errors import InputError
+from compute.files.columns import column_findings
 from compute.files.contents import LPS_TO_RAS, Contents, Request, naming
 from compute.files.discovery import gather_found
 from compute.files.formats import FORMATS, read_file
@@ -181,4 +182,5 @@ def cohort_of(gathered: Gathered) -> Cohort:
     table = {c: [each.columns.get(c, "") for each in sound.values()] for c in columns}
     table |= {column: [values[s] for s in sound] for column, values in gathered.table.items()}
     names = [subject.name for subject in sound.values()]
-    return Cohort(names, specimens, table, [*errors, *gathered.findings, *findings])
+    findings = [*gathered.findings, *findings]
+    return Cohort(names, specimens, table, [*errors, *findings, *column_findings(table)])

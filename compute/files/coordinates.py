@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from compute.files.columns import tidied_column
 from compute.files.contents import (
     SINGLE_OBJECT,
     Contents,
@@ -16,9 +17,9 @@ from compute.files.contents import (
     are_telling,
     stored_as,
 )
-from compute.files.headings import NAME_THEM, Heading, guessed_heading, heading_of
+from compute.files.headings import NAME_THEM, UNIT_CELL, Heading, guessed_heading, heading_of
 from compute.files.morphologika import is_morphologika, read_morphologika
-from compute.files.names import FILE_COLUMNS, SUBJECT_COLUMNS, column_key
+from compute.files.names import FILE_COLUMNS, SUBJECT_COLUMNS, column_key, listed
 from compute.files.outlines import share_a_count, traces_a_path
 from compute.files.sheets import read_sheet
 from compute.files.text import (
@@ -28,7 +29,6 @@ from compute.files.text import (
     not_expected,
     numbers_in,
     read_text,
-    tidied_column,
     with_gaps,
 )
 from compute.shapes.findings import Finding
@@ -78,7 +78,7 @@ def _heading_and_body(rows: Sequence[Row]) -> tuple[Heading, list[Row]]:
             body = [
                 each for each in _without_comments(rows[number + 1 :]) if each.cells != row.cells
             ]
-            if not body:
+            if not (body := body[1:] if body and _gives_units(body[0]) else body):
                 raise FileError("has a header and no coordinates")
             return _shifted(heading, body), body
         if all(map(is_number, row.cells)) and len(row.cells) > 1:
@@ -109,7 +109,18 @@ def _uncommented(cells: list[str]) -> list[str]:
 
 
 def _without_comments(rows: Sequence[Row]) -> list[Row]:
-    return [row for row in rows if row.cells[0][:1] != "#" or row.cells[0][1:].isdecimal()]
+    """`#1` numbers a row, and `#N/A` is a missing value."""
+    return [
+        row
+        for row in rows
+        if (first := row.cells[0])[:1] != "#" or first[1:].isdecimal() or is_missing(first)
+    ]
+
+
+def _gives_units(row: Row) -> bool:
+    """Dashes in every column may be a missing landmark, so they need an empty cell beside them."""
+    given = [cell for cell in row.cells if cell not in ("", "-")]
+    return all(map(UNIT_CELL.fullmatch, given)) and (bool(given) or not row.cells[0])
 
 
 def _shifted(heading: Heading, body: Sequence[Row]) -> Heading:
@@ -143,7 +154,10 @@ class _Sheet:
         self.lines = [row.line for row in body]
         cells = [row.cells + [""] * (width - len(row.cells)) for row in body]
         picked = (Row(n, [row[c] for c in used]) for n, row in zip(self.lines, cells, strict=True))
-        self.points = with_gaps(numbers_in(picked).reshape(len(body), len(heading.axes), -1))
+        points = numbers_in(picked).reshape(len(body), len(heading.axes), -1)
+        self.points = with_gaps(points[..., :2] if np.isnan(points[..., 2:]).all() else points)
+        if np.isnan(self.points).all():
+            raise FileError("has no point with all its coordinates")
         others = sorted(set(range(width)) - set(used))
         self.columns = {
             heading.columns[c].strip("# ") or f"column {c + 1}": [row[c] for row in cells]
@@ -220,7 +234,10 @@ class _Sheet:
             if names and (several or are_telling(names)):
                 point_names[inner] = names
         values = {c: {cells[row] for row in rows} - {""} for c, cells in self.columns.items()}
-        columns = {column: given.pop() for column, given in values.items() if len(given) == 1}
+        columns = {column: min(given) for column, given in values.items() if len(given) == 1}
+        if len(groups := values.get("group", ())) > 1:
+            fault = f"puts {name} in the groups {listed(sorted(groups))}"
+            raise FileError(fault, "Give all the rows of a specimen one group.")
         return Entry(objects, name, columns, point_names=point_names)
 
     def _in_order(self, rows: list[int], specimen: str) -> tuple[list[int], list[str]]:

@@ -9,7 +9,9 @@ from compute.files.contents import FileError, Frame
 from compute.files.names import column_key
 from compute.files.text import Row, is_missing, is_number
 
-UNIT = re.compile(r"\s*[(\[].*[)\]]$|[\s_.](mm|cm|m|um|px|pixels?)$")
+UNITS = "mm|cm|m|[uµμ]m|px|pixels?"
+UNIT = re.compile(rf"\s*[(\[].*[)\]]$|[\s_.]({UNITS})$")
+UNIT_CELL = re.compile(rf"[(\[]?({UNITS}|units?)[)\]]?", re.IGNORECASE)
 AXIS_FIRST = re.compile(r"([xyz])(?:[\s_.:-]+(.+)|([0-9]+|coord|coordinate|pos))?")
 AXIS_LAST = re.compile(r"(?:(.+)[\s_.:-]|(.*[0-9]|coord|pos))([xyz])")
 NUMBERED = re.compile(r"(v|x|var|col|column|coord|rawcoord|proccoord)([0-9]+)")

@@ -122,7 +122,7 @@ class _Listing:
         if number is None or number >= len(entries):
             raise FileError(
                 f"holds {len(entries):,} specimens, and no single one is {block or subject}",
-                'Name the subject as the file does, or give its place, from 0, in a column "block".',
+                'Name the subject as the file does, or number it, from 0, in a column "block".',
             )
         return entries[number]
 

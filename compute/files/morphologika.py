@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
+from compute.files.columns import tidied_column
 from compute.files.contents import Contents, FileError, Request, landmark_entry, stored_as
-from compute.files.text import Row, count_in, points_in, require_count, tidied_column
+from compute.files.text import Row, count_in, points_in, require_count
 
 SECTION = re.compile(r"\[\s*(\w+)\s*\]")
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from datetime import datetime, time
 from pathlib import Path
+from unicodedata import normalize
 from zipfile import ZipFile
 
 from compute.files.contents import FileError, Request
@@ -26,7 +27,7 @@ def read_sheet(path: Path, limits: Limits) -> list[Row]:
     if path.suffix.lower() == ".xlsx":
         rows = read_apart("sheets.read_workbook", path, Request(limits))
     else:
-        rows = _delimited(read_text(path, limits))
+        rows = _delimited(normalize("NFC", read_text(path, limits)))
     if not (filled := [row for row in rows if any(row.cells)]):
         raise FileError("is empty")
     return filled
@@ -95,4 +96,4 @@ def _text(value: object) -> str:
         return f"{value:.15g}"
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
-    return "" if value is None else str(value).strip()
+    return "" if value is None else normalize("NFC", str(value)).strip()

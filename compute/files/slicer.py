@@ -39,6 +39,8 @@ def read_fcsv(path: Path, request: Request) -> Contents:
     if not {"x", "y", "z"} <= set(columns):
         raise FileError("has no columns x, y and z")
     body = _records([row for row in rows if not row.cells[0].startswith("#")], columns)
+    if body and len(body[-1].cells) < min(len(body[0].cells), len(columns) - 2):
+        raise FileError(f"is cut short on line {body[-1].line}")
     picked = [Row(row.line, [row.cells[columns.index(axis)] for axis in "xyz"]) for row in body]
     points = points_in(picked, 3)
     stored = stored_as("landmarks", points)
@@ -51,7 +53,7 @@ def read_fcsv(path: Path, request: Request) -> Contents:
 
 
 def _records(rows: list[Row], columns: list[str]) -> list[Row]:
-    """Slicer can leave a carriage return in a row's last named cell, which breaks the row in two."""
+    """Slicer can leave a carriage return in a row's last named cell, which splits the row."""
     records: list[Row] = []
     for row in rows:
         if records and not row.cells[0] and len(row.cells) <= 3:
@@ -100,14 +102,20 @@ def _contents(markups: list[dict[str, Any]]) -> Contents:
 
 
 def _positions(markup: dict[str, Any]) -> Points:
-    placed = (
-        each["position"] if each.get("positionStatus", "defined") == "defined" else [""] * 3
-        for each in markup["controlPoints"]
-    )
+    placed = [
+        each["position"] if _is_placed(each) else [""] * 3 for each in markup["controlPoints"]
+    ]
     try:
         return points_in([Row(0, list(map(str, position))) for position in placed], 3)
     except FileError:
         raise FileError("has a position that is not three numbers") from None
+
+
+def _is_placed(point: dict[str, Any]) -> bool:
+    status = str(point.get("positionStatus") or "defined").strip().lower()
+    if status not in ("defined", "undefined", "preview", "missing"):
+        raise FileError(f"has a point whose status is {status!r:.30}", "Save it from Slicer again.")
+    return status == "defined"
 
 
 def _mesh(points: Points, kind: str) -> Mesh:

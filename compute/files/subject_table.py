@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compute.errors import InputError
+from compute.files.columns import column_findings, tidied_column
 from compute.files.contents import FileError, Request, naming
 from compute.files.formats import require_file
 from compute.files.limits import Limits
-from compute.files.names import FILE_COLUMNS, SUBJECT_COLUMNS, NameIndex, column_key, folded, listed
+from compute.files.names import FILE_COLUMNS, SUBJECT_COLUMNS, NameIndex, column_key, listed
 from compute.files.sheets import read_sheet
-from compute.files.text import Row, is_number, tidied_column
+from compute.files.text import Row, is_number
 from compute.shapes.cohort import Table
 from compute.shapes.findings import Finding
 
@@ -95,7 +96,9 @@ def _column_names(header: Sequence[str]) -> list[str]:
 
 def join_table(path: Path, names: Sequence[str]) -> tuple[Table, list[Finding]]:
     """A table's columns for these subjects, matched by identifier or file name."""
-    return join(read_table(path, Limits.from_environment()), names, [[name] for name in names])
+    table = read_table(path, Limits.from_environment())
+    columns, findings = join(table, names, [[name] for name in names])
+    return columns, findings + column_findings(columns)
 
 
 def join(
@@ -171,23 +174,9 @@ def describe(
             for name, given in zip(names, values, strict=True)
             if len(given) > 1
         ]
-    return columns, findings + _spelled_twice(columns.get("group", ()))
+    return columns, findings
 
 
 def kinds_are_given(table: SubjectTable) -> bool:
     kinds = {row.get("kind", "").lower() for row in table.rows.values()} - {""}
     return bool(kinds) and kinds <= {"landmarks", "outline", "curve", "surface"}
-
-
-def _spelled_twice(groups: Sequence[str]) -> list[Finding]:
-    spellings = defaultdict(list)
-    for group in dict.fromkeys(groups):
-        spellings[folded(group)].append(group)
-    cure = "They count as different groups. If they are one, spell them alike."
-    return [
-        Finding(
-            "warning", "group-spelling", "", f"Groups {listed(each)} differ in case only.", cure
-        )
-        for each in spellings.values()
-        if len(each) > 1
-    ]

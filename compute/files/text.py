@@ -15,9 +15,10 @@ from compute.files.limits import Limits
 from compute.shapes.mesh import Points
 
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "?", ".", "-"}
-NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
-"""Missing even among words, where `none` or `-` may be a group."""
+MISSING = {
+    *("", "na", "n/a", "nan", "null", "none", "missing", "?", ".", "-"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),  # a spreadsheet's errors
+}
 MISSING_CODES = (9999, -9999, -999)
 LARGEST = 1e30
 GROUPING = str.maketrans({"\u2212": "-", **dict.fromkeys("\u00a0\u202f\u2009'’")})
@@ -80,16 +81,6 @@ def _comma_is_decimal(numbers: Sequence[str]) -> bool:
     if any("," not in cell and cell.strip("+-0") for cell in numbers):
         raise FileError(f"has {commas[0]}, whose comma may mark decimals or thousands", cure)
     return True
-
-
-def tidied_column(column: str, cells: Sequence[str]) -> list[str]:
-    """A column of numbers in one spelling, and missing values as empty cells."""
-    if any(map(is_number, cells)) and all(is_number(cell) or is_missing(cell) for cell in cells):
-        try:
-            return ["" if is_missing(cell) else cell for cell in in_plain_spelling(cells)]
-        except FileError as error:
-            raise FileError(f"{error.fault}, in column {column}", error.cure) from None
-    return ["" if cell in NO_VALUE else cell for cell in cells]
 
 
 def numbers_in(rows: Iterable[Row]) -> NDArray[np.float64]:

@@ -42,7 +42,15 @@ def read_legacy(path: Path, request: Request) -> Contents:
         request.limits.require("cells", int(count) - 1)  # Version 5 counts offsets, one more.
     reader = vtkDataSetReader()
     data = _polydata(run_reader(reader, path))
+    if not data.GetNumberOfCells() and _ends_among_its_points(path, data.GetNumberOfPoints()):
+        raise FileError(DAMAGED)
     return contents_of(data, request, declared_frame(reader.GetHeader() or ""))
+
+
+def _ends_among_its_points(path: Path, points: int) -> bool:
+    """If text stops inside a number, VTK says nothing and leaves the other points unset."""
+    header, _, rest = path.read_bytes().upper().partition(b"\nPOINTS")
+    return b"\nASCII" in header and len(rest.split()) < 2 + 3 * points
 
 
 def read_xml(path: Path, request: Request) -> Contents:
