@@ -107,7 +107,7 @@ def _folders_as_subjects(places: Mapping[str, Place]) -> dict[str, Place] | None
     """Where folders hold the same names, and these are no numbered series like `01, 02`."""
     if not places or not all(place.folders for place in places.values()):
         return None
-    objects = {n: p.subject.replace(p.folders[-1], "").strip("_-. ") for n, p in places.items()}
+    objects = {name: _without(p.folders[-1], p.subject) for name, p in places.items()}
     held = Counter(place.folders for place in places.values())
     distinct = set(objects.values())
     is_series = len({re.sub("[0-9]+", "", each) for each in distinct}) < len(distinct)
@@ -117,6 +117,11 @@ def _folders_as_subjects(places: Mapping[str, Place]) -> dict[str, Place] | None
         name: Place(p.folders[:-1], p.folders[-1], objects[name] if len(distinct) > 1 else "")
         for name, p in places.items()
     }
+
+
+def _without(folder: str, stem: str) -> str:
+    """`jaw` from `s1_jaw` in the folder `s1`."""
+    return re.sub(rf"(?<![^\W_]){re.escape(folder)}(?![^\W_])", "", stem).strip("_-. ")
 
 
 def _subjects(

@@ -25,7 +25,7 @@ FORMATS = {
     for suffixes, reader, family in [
         (".vtk", "vtk.read_legacy", "mesh"),
         (".vtp .vtu", "vtk.read_xml", "mesh"),
-        (".ply", "surfaces.read_ply", "mesh"),
+        (".ply", "ply.read_ply", "mesh"),
         (".stl", "surfaces.read_stl", "mesh"),
         (".obj", "surfaces.read_obj", "mesh"),
         (".off", "off.read_off", "mesh"),

@@ -1,18 +1,14 @@
-"""PLY, STL and OBJ, through VTK. Its readers accept a file cut short, so the counts are checked."""
+"""STL and OBJ, through VTK. Its readers accept a file cut short, so the counts are checked."""
 
 import re
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from compute.files.contents import DAMAGED, Contents, FileError, Request, require_held
-from compute.files.text import read_text, require_count
+from compute.files.text import read_text
 from compute.files.vtk import contents_of, declared_frame, run_reader, search
 
-PLY_ELEMENT = re.compile(r"^element (\w+) +(-?\d{1,30})", re.MULTILINE)
-PLY_PROPERTY = re.compile(r"^property +(\w+)", re.MULTILINE)
 STL_HEADER, STL_FACET = 84, 50
 STL_KEYWORD = re.compile(rb"end(?:(facet)|(solid))", re.IGNORECASE)
 OBJ_GEOMETRY = re.compile(r"^[ \t]*([vfl][ \t][^#\n]*)", re.MULTILINE)
@@ -22,43 +18,6 @@ OBJ_ATTRIBUTES = re.compile(r"/\S*")
 def _start_of(path: Path, size: int) -> str:
     with path.open("rb") as file:
         return file.read(size).decode("latin-1")
-
-
-def read_ply(path: Path, request: Request) -> Contents:
-    from vtkmodules.vtkIOPLY import vtkPLYReader
-
-    header = _start_of(path, 2**16).partition("end_header")[0]
-    counts = {name: int(count) for name, count in PLY_ELEMENT.findall(header)}
-    for name, count in counts.items():
-        require_held(
-            count, f"{name} elements", 3 if name in ("vertex", "face") else 1, path.stat().st_size
-        )
-        request.limits.require("cells", count)
-    if "format ascii" in header:
-        _require_whole_ply(header, read_text(path, request.limits).partition("end_header")[2])
-    reader = vtkPLYReader()
-    reader.SetDuplicatePointsForFaceTexture(False)
-    data = run_reader(reader, path)
-    require_count(data.GetNumberOfPolys(), counts.get("face", 0), "faces")
-    return contents_of(data, request, declared_frame(header))
-
-
-def _require_whole_ply(header: str, body: str) -> None:
-    """In text, VTK makes up a value for each that is absent or no number."""
-    try:
-        values, at = np.array(body.split(), np.float64), 0
-        parts = PLY_ELEMENT.split(header)
-        for count, properties in zip(map(int, parts[2::3]), parts[3::3], strict=True):
-            lists = [kind == "list" for kind in PLY_PROPERTY.findall(properties)]
-            if not any(lists):
-                at += count * len(lists)
-                continue
-            for _ in range(count):
-                for is_list in lists:
-                    at += 1 + (abs(int(values[at])) if is_list else 0)
-    except (ValueError, IndexError, OverflowError):
-        raise FileError(DAMAGED) from None
-    require_count(len(values), at, "numbers")
 
 
 def read_stl(path: Path, request: Request) -> Contents:

@@ -1,0 +1,156 @@
+"""Tables as people save them give the same result as clean ones, or a message with the cause."""
+
+import csv
+import io
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from compute.errors import InputError
+from compute.files.cohorts import read_cohort, read_specimen
+from compute.files.subject_table import join_table
+from tests.files.samples import POINTS, lines
+
+NAMES, GROUPS = ["José", "Ann Lee", "s3"], ["trisomía", "wild type", "trisomía"]
+SHAPES = [POINTS * scale for scale in (1, 100.5, -0.5)]
+SUBJECTS = list(zip(NAMES, GROUPS, SHAPES, strict=True))
+LAYOUTS = {
+    "long": [
+        ["subject", "group", "landmark", "x", "y", "z"],
+        *([name, group, n + 1, *shape[n]] for n in (2, 0, 3, 1) for name, group, shape in SUBJECTS),
+    ],
+    "wide": [
+        ["ID", "Group", *(f"{axis}{n}" for n in range(1, 5) for axis in "XYZ")],
+        *([name, group, *shape.ravel()] for name, group, shape in SUBJECTS),
+    ],
+}
+TABLE = [["Subject ID", "group", "weight"], *zip(NAMES, GROUPS, [1200.25, 3.5, 7.0], strict=True)]
+
+
+@st.composite
+def savers(draw):
+    """Rows to bytes, in the manner of some program and locale."""
+    separator, mark = draw(st.sampled_from([",.", ";.", ";,", "\t.", "\t,", ",,"]))
+    end, quoting = draw(st.sampled_from(["\n", "\r\n", "\r"])), draw(st.sampled_from([0, 1]))
+    encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+    form = draw(st.sampled_from(["NFC", "NFD"] if encoding != "cp1252" else ["NFC"]))
+    titles = draw(st.sampled_from([[], [["Skulls of 2021"]], [["Étude", "v2"], []]]))
+    gap, blank = draw(st.integers(1, 4)), draw(st.sampled_from([[], [[]], [["", "", ""]]]))
+
+    def save(rows):
+        rows = [[str(c).replace(".", mark) for c in row] for row in rows]
+        writer = csv.writer(
+            text := io.StringIO(), delimiter=separator, lineterminator=end, quoting=quoting
+        )
+        writer.writerows([*titles, *rows[:gap], *blank, *rows[gap:]])
+        return unicodedata.normalize(form, text.getvalue()).encode(encoding)
+
+    return save
+
+
+def assert_is_the_cohort(cohort):
+    assert (cohort.names, cohort.table, cohort.findings) == (NAMES, {"group": GROUPS}, [])
+    np.testing.assert_allclose([each["shape"].points for each in cohort.specimens], SHAPES)
+
+
+def workbook(rows):
+    book = Workbook()
+    for row in [["A title"], [], *rows]:
+        book.active.append([None, *row])
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+many = settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@many
+@given(save=savers())
+def test_landmark_tables(write, layout, save):
+    assert_is_the_cohort(read_cohort(write("a.csv", save(LAYOUTS[layout]))))
+
+
+@many
+@given(save=savers())
+def test_subject_tables(write, save):
+    columns, findings = join_table(write("a.csv", save(TABLE)), NAMES[::-1])
+    assert columns == {"group": GROUPS[::-1], "weight": ["7.0", "3.5", "1200.25"]}
+    assert findings == []
+
+
+def test_workbooks(write):
+    for layout, rows in LAYOUTS.items():
+        assert_is_the_cohort(read_cohort(write(f"{layout}.xlsx", workbook(rows))))
+    columns, _ = join_table(write("table.xlsx", workbook(TABLE)), NAMES)
+    assert columns == {"group": GROUPS, "weight": ["1200.25", "3.5", "7"]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,z\nmm,mm,(mm)\n" + lines(POINTS, "{},{},{}\n"),
+        "Z (mm);X (mm);Y (mm)\n" + lines(POINTS, "{2};{0};{1}\n"),
+        '"x" "y" "z"\n' + "".join(f'"{n + 1}" {lines([p])}' for n, p in enumerate(POINTS)),
+        lines(POINTS).replace(".", ",").replace("-", "\u2212"),
+    ],
+    ids=["units row", "other order", "R", "decimal commas"],
+)
+def test_one_specimen(write, text):
+    np.testing.assert_allclose(read_specimen(write("a.csv", text))["shape"].points, POINTS)
+
+
+def test_an_empty_z_column_means_2d(write):
+    mesh = read_specimen(write("a.csv", "x,y,z\n" + lines(POINTS, "{},{},\n")))["shape"]
+    np.testing.assert_allclose(mesh.points, POINTS[:, :2])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x;y\n1,5;2.5\n3;4\n", "mixes decimal marks"),
+        ("x;y\n1,234;20\n3;4\n", "decimals or thousands"),
+        ("x,y\n1,2\n3,about 4\n", "'about 4' on line 3"),
+        ("1 2 3 4 5 6\n2 3 4 5 6 8\n", "could be 2D or 3D"),
+        ("subject,group,x,y\na,p,1,2\na,q,3,4\n", "puts a in the groups p, q"),
+        ("id,x1,y1,x2,y2\na,1,2,3,4\nTotal,1,2,3,4\n", "Delete that row"),
+    ],
+)
+def test_what_is_ambiguous_is_refused_with_its_cause(write, text, cause):
+    with pytest.raises(InputError, match=f"a.csv.*{cause}"):
+        read_specimen(write("a.csv", text))
+
+
+def joined(write, cells):
+    names = [f"s{n}" for n in range(len(cells))]
+    text = "subject,group\n" + lines(list(zip(names, cells, strict=True)), "{},{}\n")
+    columns, findings = join_table(write("a.csv", text), names)
+    return columns["group"], [each.code for each in findings]
+
+
+def test_letter_case_does_not_split_a_group(write):
+    assert joined(write, ["Male", "male", "male.", "male"]) == (["male"] * 4, [])
+
+
+@pytest.mark.parametrize("cells", [["AA", "Aa"], ["AABB", "aabb"], ["Pten/Pten", "Pten/pten"]])
+def test_genotypes_stay_apart(write, cells):
+    assert joined(write, cells) == (cells, ["spelling"])
+
+
+def test_a_word_among_numbers_is_reported(write):
+    assert joined(write, ["1", "2", "3", "NA", "4 kg"])[1] == ["not-a-number"]
+
+
+def test_rows_match_by_file_name_and_the_unmatched_are_listed(write):
+    table = write("a.csv", "file,age\nscans\\B.PLY,2\n7,3\nz.ply,4\n")
+    columns, findings = join_table(table, ["a", "b", "007"])
+    assert columns == {"age": ["", "2", "3"]}
+    assert [(each.code, each.subject) for each in findings] == [
+        ("unmatched-row", ""),
+        ("no-row", "a"),
+    ]
+    assert "Line 4" in findings[0].fault
