@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from compute.preparation.decimation import decimate, some_curves
+from compute.preparation.decimation import SLACK, decimate, some_curves
 from compute.preparation.extent import extent_of
 from compute.preparation.layout import counted, title
 from compute.preparation.member import Member, mapped
@@ -69,7 +69,7 @@ def _lighten_object(
 def _share_of_curves(meshes: Sequence[Mesh], budget: int) -> float:
     """One share for all subjects, so that their bundles keep their relative densities."""
     cells = np.median([len(mesh.cells) for mesh in meshes])
-    if meshes[0].kind != "curves" or cells <= budget:
+    if meshes[0].kind != "curves" or cells <= SLACK * budget:
         return 1.0
     curves = np.median([pieces_of(mesh).max() + 1 for mesh in meshes])
     return float(max(budget / cells, FEWEST_CURVES / curves))

@@ -9,6 +9,8 @@ from compute.preparation.repair import FLATTEST_CELL
 from compute.preparation.topology import pieces_of, without_unused_points
 from compute.shapes.mesh import Mesh
 
+SLACK = 1.1
+"""A mesh within this factor of its budget is left alone, so a second pass changes nothing."""
 MOST_SEGMENTS_LEFT_ALONE = 200
 SPACING_LIMITS = (0.05, 0.1)
 """The length of thinned segments, as a share of the object's radius, whatever the budget."""
@@ -21,7 +23,7 @@ SMALLEST_SAVING = 0.25
 def decimate(mesh: Mesh, budget: int) -> Mesh:
     """A lighter mesh, or this very one if it is light enough."""
     surface = mesh.kind == "surface"
-    if len(mesh.cells) <= (budget if surface else MOST_SEGMENTS_LEFT_ALONE):
+    if len(mesh.cells) <= (SLACK * budget if surface else MOST_SEGMENTS_LEFT_ALONE):
         return mesh
     extent = extent_of([mesh])
     normalised = mesh.moved_to(extent.normalise(mesh.points))

@@ -4,8 +4,10 @@ from collections.abc import Collection, Sequence
 
 from compute.preparation.layout import title
 from compute.preparation.member import Member
-from compute.preparation.repair import CELL_NAMES, Repair, cut_out_broken_points, repairs_of
+from compute.preparation.repair import Repair, cut_out_broken_points, repairs_of
+from compute.preparation.topology import Mask
 from compute.preparation.winding import agreeing, turned, wind
+from compute.shapes.mesh import Specimen
 
 
 def remove_broken_points(member: Member, names: Collection[str]) -> None:
@@ -28,10 +30,16 @@ def orient_open_pieces(members: Sequence[Member], guide: Member, names: Collecti
     for name in names:
         meshes = [member.specimen[name] for member in members]
         turns = agreeing(meshes, guide.specimen[name], by_majority=guide in members)
-        for member, mesh, turn in zip(members, meshes, turns, strict=True):
-            if turn.any():
-                member.specimen[name] = turned(mesh, turn)
-                member.turned[name] = abs(member.turned[name] - float(turn.mean()))
+        for member, turn in zip(members, turns, strict=True):
+            _turn(member, name, turn)
+
+
+def face_as_given(reference: Member, given: Specimen) -> None:
+    """A reference sets the direction of open pieces, as it sets the frame."""
+    for name in [name for name, share in reference.turned.items() if share]:
+        cut = cut_out_broken_points(given[name])
+        guide = cut.mesh if cut else given[name]
+        _turn(reference, name, *agreeing([reference.specimen[name]], guide, by_majority=False))
 
 
 def report_winding(member: Member) -> None:
@@ -41,8 +49,17 @@ def report_winding(member: Member) -> None:
             fault = "is wound inside out" if kind == "surface" else "runs the other way"
             member.report("repaired", "winding", f"{subject} {fault}.", "Reversed.")
         elif share > 0:
-            fault = f"{subject} has some {CELL_NAMES[kind]}s wound against the rest."
-            member.report("repaired", "winding", fault, "They were reversed.")
+            fault = "has segments that run against the rest"
+            if kind == "surface":
+                minority = 100 * min(share, 1 - share)
+                fault = f"has {minority:.2g}% of its triangles wound against the rest"
+            member.report("repaired", "winding", f"{subject} {fault}.", "Made to agree.")
+
+
+def _turn(member: Member, name: str, which: Mask) -> None:
+    if which.any():
+        member.specimen[name] = turned(member.specimen[name], which)
+        member.turned[name] = abs(member.turned[name] - float(which.mean()))
 
 
 def _apply(member: Member, name: str, repair: Repair | None) -> None:

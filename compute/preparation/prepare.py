@@ -18,6 +18,7 @@ from compute.preparation.member import Member, mapped, usable
 from compute.preparation.mirroring import marked_by, mirror
 from compute.preparation.missing import settle_missing_landmarks
 from compute.preparation.objects import (
+    face_as_given,
     orient_open_pieces,
     remove_broken_points,
     repair_objects,
@@ -70,10 +71,10 @@ def prepare(
     report_copies(members)
     mapped(lambda member: _check(member, layout, repairable), everyone, "Checking", observe)
     findings = _mirror_marked(members, cohort.table, settings.mirror)
-    if repairable and usable(everyone):
-        from compute.preparation.budget import lighten
-
-        findings += lighten(usable(everyone), repairable, observe)
+    findings += _lighten(usable(members), repairable, observe)
+    if reference and template and template.usable:
+        findings += _lighten([template], repairable, observe)
+        face_as_given(template, reference)
     if usable(everyone):
         findings += settle_missing_landmarks(usable(everyone), settings.missing_landmarks)
     if template and template.dropped:
@@ -120,6 +121,14 @@ def _mirror_marked(members: Sequence[Member], table: Table, setting: str | None)
         if marked and member.usable:
             mirror(member)
     return []
+
+
+def _lighten(members: Sequence[Member], names: Sequence[str], observe: Observer) -> list[Finding]:
+    if not members or not names:
+        return []
+    from compute.preparation.budget import lighten
+
+    return lighten(members, names, observe)
 
 
 def _align(

@@ -33,11 +33,9 @@ def sides_of(mesh: Mesh) -> Sides:
 
 def components(count: int, first: Numbers, second: Numbers) -> Numbers:
     """A label for each of `count` nodes, shared by those that the links first-second connect."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    from compute.preparation.union_find import label_components
 
-    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
+    return label_components(count, first.astype(np.int64), second.astype(np.int64))
 
 
 def pieces_of(mesh: Mesh) -> Numbers:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.kernels.threads import parallel_map
+from compute.preparation.bundles import against_the_grain, are_many_curves, stored_in_order
 from compute.preparation.extent import Array, extent_of
 from compute.preparation.topology import (
     Mask,
@@ -28,8 +29,6 @@ WIDEST_GAP = 0.02
 """A piece is closed when its normals or tangents cancel to this share of its area or length."""
 MOST_CONTAINERS = 16
 """Cavities are looked for in this many of the largest pieces."""
-MOST_DIRECTED_CURVES = 20
-"""More curves than this are a bundle, in which no curve has a counterpart in another subject."""
 CLEAR_DISAGREEMENT = -0.2
 """A mean cosine between a piece's normals or tangents and those nearest in another subject."""
 
@@ -54,7 +53,10 @@ def wind(mesh: Mesh) -> Wound:
         pieces = pieces_of(mesh)
     turn ^= over[sheets]
     turn ^= _inside_out(turned(mesh, turn), pieces)[pieces]
-    return Wound(turned(mesh, turn), float(turn.mean()), one_sided)
+    if (backward := against_the_grain(turned(mesh, turn), pieces)) is None:
+        return Wound(turned(mesh, turn), float(turn.mean()), one_sided)
+    turn ^= backward[pieces]
+    return Wound(stored_in_order(turned(mesh, turn), pieces, turn), float(turn.mean()), one_sided)
 
 
 def turned(mesh: Mesh, which: Mask) -> Mesh:
@@ -83,10 +85,10 @@ def agreeing(meshes: Sequence[Mesh], guide: Mesh, *, by_majority: bool) -> list[
     """
     from compute.shapes.distance import CellTree
 
-    tree, guide_pieces, guide_directions = CellTree(guide), pieces_of(guide), directions(guide)
+    tree, guide_pieces, guide_directions = CellTree(guide), _units(guide), directions(guide)
 
     def compare(mesh: Mesh) -> tuple[Numbers, Mask, Numbers, Array]:
-        pieces, measures = pieces_of(mesh), mesh.measures()
+        pieces, measures = _units(mesh), mesh.measures()
         free = _undecided(mesh, pieces)[pieces]
         asked = Mesh(mesh.points, mesh.cells[free])
         nearest = tree.closest(asked.centres())[1]
@@ -212,9 +214,12 @@ def _can_enclose(mesh: Mesh) -> bool:
     return mesh.cells.shape[1] == mesh.dimension
 
 
+def _units(mesh: Mesh) -> Numbers:
+    """The parts that turn as one: each piece, or a whole bundle."""
+    pieces = pieces_of(mesh)
+    return np.zeros_like(pieces) if are_many_curves(mesh, pieces) else pieces
+
+
 def _undecided(mesh: Mesh, pieces: Numbers) -> Mask:
     """The pieces whose direction only a comparison with other subjects can settle."""
-    count = pieces.max() + 1
-    if mesh.kind == "curves" and count > MOST_DIRECTED_CURVES:
-        return np.zeros(count, bool)
-    return ~_closed(mesh, pieces) if _can_enclose(mesh) else np.ones(count, bool)
+    return ~_closed(mesh, pieces) if _can_enclose(mesh) else np.ones(pieces.max() + 1, bool)

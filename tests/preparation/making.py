@@ -40,6 +40,14 @@ def outline(seed=0, count=80):
     return loop(radius[:, None] * np.c_[np.cos(angle), np.sin(angle)])
 
 
+def fibre(seed, count=60, turn=3.0):
+    """Part of a helix, `turn` ** 1.2 radians long and unevenly sampled."""
+    along = np.linspace(0, turn, count) ** 1.2
+    x, y = np.random.default_rng(seed).normal(0, 0.1, 2)
+    cells = np.arange(count - 1)[:, None] + [0, 1]
+    return Mesh(np.c_[np.cos(along) + x, np.sin(along) + y, along / 2], cells)
+
+
 def marks(seed=0, dimension=3):
     mean = np.random.default_rng(99).normal(size=(12, dimension))
     return landmarks(mean + np.random.default_rng(seed).normal(0, 0.02, mean.shape))

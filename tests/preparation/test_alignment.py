@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial import procrustes
 
 from compute.kernels.threads import using_threads
-from compute.shapes.mesh import landmarks
+from compute.shapes.mesh import Mesh, landmarks
 from tests.preparation.making import (
     bone,
     degrees,
@@ -98,6 +98,24 @@ def test_a_subject_moves_onto_the_reference_which_stays(make):
     result = prepared(scattered(make, 1)[0], reference=make(1))
     assert np.array_equal(result.reference["shape"].points, make(1).points)
     assert np.abs(meshes_of(result)[0].points - make(0).points).max() < 0.2
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_an_open_reference_keeps_its_winding_and_the_subject_takes_it(direction):
+    top = bone().cells[sphere().centres()[:, 2] > 0]
+    reference = Mesh(bone().points, top[:, ::direction])
+    result = prepared([Mesh(bone(1).points, top)], reference=reference)
+    assert result.reference["shape"].vectors() == pytest.approx(reference.vectors())
+    assert (meshes_of(result)[0].vectors() * reference.vectors()).sum() > 0
+    assert ("Template", "repaired", "winding") not in found(result)
+
+
+@every_kind
+def test_a_new_specimen_lands_where_the_cohort_would_have_put_it(make):
+    meshes = scattered(make, 4)[0]
+    cohort = meshes_of(prepared(meshes))
+    placed = meshes_of(prepared([meshes[3]], reference=cohort[0]))[0]
+    assert np.abs(placed.points - cohort[3].points).max() < 0.05
 
 
 @every_kind

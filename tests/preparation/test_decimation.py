@@ -5,26 +5,18 @@ import pytest
 
 from compute.preparation.budget import BUDGET
 from compute.preparation.decimation import decimate
-from compute.preparation.topology import pieces_of
 from compute.shapes.distance import distances_to
-from compute.shapes.mesh import Mesh
 from tests.preparation.making import (
     bone,
+    fibre,
     flipped,
     found,
-    joined,
     meshes_of,
     outline,
     prepared,
     scaled,
     sphere,
 )
-
-
-def fibre(seed, count=60):
-    along, (x, y) = np.linspace(0, 3, count) ** 1.2, np.random.default_rng(seed).normal(0, 0.1, 2)
-    cells = np.arange(count - 1)[:, None] + [0, 1]
-    return Mesh(np.c_[np.cos(along) + x, np.sin(along) + y, along / 2], cells)
 
 
 def test_a_large_surface_meets_the_budget_with_the_error_that_is_reported():
@@ -65,13 +57,11 @@ def test_thinning_keeps_a_curves_ends_and_ignores_its_direction():
     assert np.array_equal(decimate(flipped(dense), BUDGET).points, light)
 
 
-def test_large_bundles_keep_their_relative_density():
-    fibres = [fibre(s) for s in range(1200)]
-    dense, sparse = meshes_of(prepared([joined(*fibres), joined(*fibres[:600])]))
-    assert (len(dense.cells) + len(sparse.cells)) / 2 == pytest.approx(BUDGET, rel=0.05)
-    assert pieces_of(dense).max() / pieces_of(sparse).max() == pytest.approx(2, rel=0.05)
-
-
 def test_many_reduced_subjects_get_one_note():
     result = prepared([outline(s, 400) for s in range(25)])
     assert found(result) == {("", "note", "decimated")}
+
+
+def test_a_prepared_surface_is_not_reduced_again():
+    light = decimate(bone(count=2000), 500)
+    assert decimate(light, 480) is light

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
+from compute.preparation.topology import components
 from compute.preparation.winding import wind
 from compute.shapes.mesh import Mesh
 from tests.preparation.making import (
@@ -107,3 +110,10 @@ def test_loose_segments_are_joined_but_curves_that_meet_head_on_keep_their_direc
 def test_a_fault_that_every_file_has_is_said_once():
     result = prepared([flipped(outline(s)) for s in range(5)])
     assert found(result) == {("", "repaired", "winding")}
+
+
+@given(links=st.lists(st.tuples(st.integers(0, 19), st.integers(0, 19)), min_size=1, max_size=30))
+def test_components_are_labelled_as_scipy_labels_them(links):
+    first, second = np.array(links).T
+    graph = coo_array((np.ones(len(links)), (first, second)), shape=(20, 20))
+    assert np.array_equal(components(20, first, second), connected_components(graph, False)[1])
