@@ -2,8 +2,10 @@
 
 import json
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -37,7 +39,7 @@ def command(
     ] = True,
 ) -> None:
     """Say what a file or a cohort holds, and what is wrong with it."""
-    with progress_bar() as observe:
+    with progress_bar() if sys.stderr.isatty() else nullcontext(unobserved) as observe:
         report = describe(path, table, labels=labels, check=check, observe=observe)
     typer.echo(json.dumps(report, indent=2) if as_json else "\n".join(_lines(report)))
     if unread := [each["subject"] for each in report["findings"] if each["code"] == "unreadable"]:

@@ -120,12 +120,12 @@ def require_held(claimed: int, what: str, least_bytes: float, size: int) -> None
         raise FileError(f"is cut short or damaged: its header claims {claimed:,} {what}")
 
 
-def segments(offsets: NDArray[np.integer]) -> NDArray[np.int64]:
+def segments(offsets: NDArray[np.integer]) -> NDArray[np.int32]:
     """Join consecutive points into chains; chain c runs from offsets[c] up to offsets[c + 1]."""
     joined = np.ones(int(offsets[-1]), bool)
     joined[offsets[offsets > 0] - 1] = False
     starts = np.flatnonzero(joined)
-    return np.stack([starts, starts + 1], axis=1)
+    return np.stack([starts, starts + 1], axis=1, dtype=np.int32)
 
 
 def polylines(chains: Sequence[Points], closed: Sequence[bool]) -> Mesh:

@@ -101,7 +101,7 @@ def _begins_data(cells: Sequence[str], width: int) -> bool:
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    return cells[: max(c for c, cell in enumerate(cells, 1) if cell)]
+    return cells if cells[-1] else cells[: max(c for c, cell in enumerate(cells, 1) if cell)]
 
 
 def _uncommented(cells: list[str]) -> list[str]:
@@ -146,11 +146,12 @@ def _numbers_its_columns(rows: Sequence[Row]) -> bool:
 class _Sheet:
     def __init__(self, heading: Heading, body: Sequence[Row]) -> None:
         width, used = len(heading.columns), [column for point in heading.axes for column in point]
+        last = max(used)
         for row in body:
-            if any(row.cells[width:]) or (len(row.cells) <= max(used) and not self._padded(row)):
+            if any(row.cells[width:]) or (len(row.cells) <= last and not self._padded(row)):
                 raise not_expected(row, f"{width} cells")
-            if row.cells[0].lower() in TOTALS and row is body[-1]:
-                raise FileError(f"ends in a row of {row.cells[0]}s", "Delete that row.")
+        if body[-1].cells[0].lower() in TOTALS:
+            raise FileError(f"ends in a row of {body[-1].cells[0]}s", "Delete that row.")
         self.lines = [row.line for row in body]
         cells = [row.cells + [""] * (width - len(row.cells)) for row in body]
         picked = (Row(n, [row[c] for c in used]) for n, row in zip(self.lines, cells, strict=True))

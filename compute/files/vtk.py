@@ -106,7 +106,7 @@ def filtered(step: Any, data: Any) -> Any:
     return step.GetOutput()
 
 
-def _cell_arrays(cells: Any, points: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _cell_arrays(cells: Any, points: int) -> tuple[np.ndarray, np.ndarray]:
     """The offsets and the point indices, checked, since VTK's filters check neither."""
     offsets, indices = map(vtk_to_numpy, (cells.GetOffsetsArray(), cells.GetConnectivityArray()))
     if offsets[0] != 0 or offsets[-1] != len(indices) or (np.diff(offsets) < 0).any():
@@ -132,7 +132,7 @@ def contents_of(data: Any, request: Request, frame: Frame) -> Contents:
     return one_mesh(landmarks(points), "points", cells, frame)
 
 
-def _triangles(data: Any, request: Request) -> NDArray[np.int64]:
+def _triangles(data: Any, request: Request) -> np.ndarray:
     offsets, indices = _cell_arrays(data.GetPolys(), data.GetNumberOfPoints())
     _, in_strips = _cell_arrays(data.GetStrips(), data.GetNumberOfPoints())
     if len(in_strips) or (np.diff(offsets) != 3).any():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from compute.errors import InputError
 from compute.files.cohorts import read_cohort, read_specimen
 from compute.files.limits import LimitError, Limits
-from tests.files.samples import POINTS, SAMPLES, SURFACES, zipped
+from tests.files.samples import POINTS, SAMPLES, SURFACES, VTK, zipped
 
 INSERTS = [
     *(b"", b"\n", b" ", b",", b";", b"\t", b'"', b"-", b"0", b"=", b"#", b"\0", b"\xff", b"\r"),
@@ -89,6 +89,11 @@ def test_mutated_zips(write, edits):
 def test_empty_and_foreign_files_are_named(write, name, data):
     with pytest.raises(InputError, match=name):
         read_specimen(write(name, data))
+
+
+def test_vtk_text_that_stops_among_its_points_is_refused(write):
+    with pytest.raises(InputError, match="cut short"):
+        read_specimen(write("a.vtk", VTK[:-20]))
 
 
 def test_every_bad_file_of_a_cohort_is_listed_and_the_rest_is_read(write, tmp_path):
