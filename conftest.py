@@ -16,3 +16,26 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared is absent")
     return folder
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--only-gpu-may-skip", action="store_true", help="Fail every other test that skips."
+    )
+
+
+def _refuse_skip(report, node):
+    strict = node.config.getoption("--only-gpu-may-skip")
+    if strict and report.skipped and not node.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"Only GPU tests may skip: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _refuse_skip((yield), item)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _refuse_skip((yield), collector)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
+from compute.checkpoints import next_checkpoint
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -62,21 +64,27 @@ def drive(
     """Step `solver` until it has no iterations left, reporting after each.
 
     `began` is the `perf_counter` time at which the solver's set-up started, so that it counts too.
+    Inside `checkpointing`, it goes on from the last state saved.
     """
     began = began or time.perf_counter()
     observe(Progress(stage))
-    state = solver.start()
-    started = time.perf_counter()
-    status = solver.status(state)
+    state, checkpoint = solver.start(), next_checkpoint()
     trace: list[tuple[float, float]] = []
+    if checkpoint:
+        state, saved = checkpoint.restore((state, trace))
+        trace = [(seconds, objective) for seconds, objective in saved]
+        began -= trace[-1][0] if trace else 0
+    started, status = time.perf_counter(), solver.status(state)
+    resumed_at = status.iteration
     while status.iterations_left > 0:
-        state = solver.step(state)
+        before, state = status.iteration, solver.step(state)
         status, now = solver.status(state), time.perf_counter()
-        if status.iteration == len(trace):
-            continue
-        trace.append((now - began, status.objective))
         done, left = status.iteration, status.iterations_left
-        seconds_left = (now - started) / done * left
-        fraction = done / (done + left)
-        observe(Progress(stage, fraction, now - began, seconds_left, done, status.objective))
+        if done > before:
+            trace.append((now - began, status.objective))
+            seconds_left = (now - started) / (done - resumed_at) * left
+            fraction = done / (done + left)
+            observe(Progress(stage, fraction, now - began, seconds_left, done, status.objective))
+        if checkpoint:
+            checkpoint.offer((state, trace), last=not left)
     return Solution(state, time.perf_counter() - began, trace)

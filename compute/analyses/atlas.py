@@ -3,10 +3,8 @@
 from pathlib import Path
 
 from compute.analyses.fit_result import FitResult
-from compute.analyses.fitting import fit_and_write
-from compute.analyses.results import Analysis, result_folder
-from compute.device import choose_device
-from compute.kernels.threads import using_threads
+from compute.analyses.fitting import fit_and_write, workplace
+from compute.analyses.results import Analysis
 from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import prepare
 from compute.preparation.settings import FitSettings
@@ -26,8 +24,7 @@ def build_atlas(
 ) -> FitResult:
     """Prepare the cohort and fit it. Subjects are aligned onto the template, if one is given."""
     settings = settings or FitSettings()
-    device = choose_device(settings.device)
-    with result_folder(out) as folder, using_threads(settings.threads):
+    with workplace(out, settings) as (folder, device):
         prepared = prepare(cohort, settings, observe, reference=template)
         prepared.require_usable()
         observe(Progress("Choosing the settings"))

@@ -1,7 +1,8 @@
 """What an atlas and a registration share: carry out a plan and write its result folder."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,18 @@ from typing import Any
 import numpy as np
 
 from compute.analyses.fit_result import FitResult
-from compute.analyses.results import write_summary
+from compute.analyses.results import result_folder, write_summary
 from compute.atlas.descent import Descent, DescentState
 from compute.atlas.objective import Objective
 from compute.deformation.model import Deformation
-from compute.device import Device
+from compute.device import Device, choose_device
 from compute.files.vtk import write_vtk
-from compute.kernels.threads import parallel_map
+from compute.kernels.threads import parallel_map, using_threads
 from compute.preparation.plan import Plan
 from compute.preparation.prepare import Prepared
+from compute.preparation.settings import MachineSettings
 from compute.progress import Observer, Progress, drive
 from compute.shapes.cohort import save_specimens
-from compute.shapes.distance import mean_distance
 from compute.shapes.mesh import Specimen, all_points, with_points
 
 STOP_MESSAGES = {
@@ -37,6 +38,14 @@ class Fit:
     deformation: Deformation
     momenta: np.ndarray
     summary: dict[str, Any]
+
+
+@contextmanager
+def workplace(out: Path | str, settings: MachineSettings) -> Iterator[tuple[Path, Device]]:
+    """The result's folder and the device, both settled before any work is spent."""
+    device = choose_device(settings.device)
+    with result_folder(out) as folder, using_threads(settings.threads):
+        yield folder, device
 
 
 def descend(plan: Plan, device: Device, observe: Observer) -> Fit:
@@ -89,6 +98,7 @@ def turned_share(before: Specimen, after: Specimen) -> float:
 def fit_and_write(
     analysis: str, prepared: Prepared, plan: Plan, device: Device, folder: Path, observe: Observer
 ) -> FitResult:
+    plan.require_memory()
     fit = descend(plan, device, observe)
     observe(Progress("Writing the result"))
     save_specimens(folder / "template.npz", [fit.template])
@@ -131,4 +141,6 @@ def _write_specimen(folder: Path, stem: str, specimen: Specimen) -> None:
 
 
 def _distance(a: Specimen, b: Specimen) -> float:
+    from compute.shapes.distance import mean_distance
+
     return float(np.mean([mean_distance(mesh, b[name]) for name, mesh in a.items()]))

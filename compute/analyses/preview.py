@@ -6,10 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from compute.analyses.fit_result import FitResult
-from compute.analyses.fitting import fit_and_write
-from compute.analyses.results import Analysis, result_folder
-from compute.device import choose_device
-from compute.kernels.threads import using_threads
+from compute.analyses.fitting import fit_and_write, workplace
+from compute.analyses.results import Analysis
 from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import Prepared, prepare
 from compute.preparation.settings import FitSettings
@@ -26,8 +24,7 @@ def preview(
     observe: Observer = unobserved,
 ) -> FitResult:
     settings = settings or FitSettings()
-    device = choose_device(settings.device)
-    with result_folder(out) as folder, using_threads(settings.threads):
+    with workplace(out, settings) as (folder, device):
         whole = prepare(cohort, settings, observe)
         whole.require_usable()
         plan = plan_fit(settings, whole.cohort.specimens)

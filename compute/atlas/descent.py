@@ -18,13 +18,13 @@ from compute.progress import Status
 StopReason = Literal["converged", "iteration_limit", "stalled"]
 
 WINDOW = 10
-"""Convergence is judged over this many iterations, and the steps and preconditioner are reviewed."""
+"""Iterations over which convergence is judged, and between reviews of steps and preconditioner."""
 INTEGRATION_ERROR = 0.005
 """The share of the displacement that automatic steps may be off by."""
 TYPICAL_ITERATIONS = 100
 _FIRST_STEPS, _MOST_STEPS = {"euler": 10, "midpoint": 2}, 64
 _FIRST_MOVE, _LONGEST_MOVE = 0.1, 0.5  # in deformation widths
-_COARSE_TOLERANCE = 1.0
+_COARSE_TOLERANCE = 1.5
 _NEGLIGIBLE = 1e-6
 """An objective this small, in the frame, is a mismatch of a thousandth of a width."""
 
@@ -34,7 +34,7 @@ class Rules:
     integrator: Integrator = "midpoint"
     steps: int | None = None
     max_iterations: int = 1000
-    tolerance: float = 1e-3
+    tolerance: float = 2e-3
     coarse_first: bool = True
 
 

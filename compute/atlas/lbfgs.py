@@ -33,7 +33,7 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The last moves s and gradient changes y, oldest first, and their products s_i.y_j (i <= j)."""
+    """The last moves s and gradient changes y, oldest first, with products s_i.y_j (i <= j)."""
 
     moves: Array
     changes: Array

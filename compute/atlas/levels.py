@@ -1,7 +1,7 @@
 """Coarse to fine: early iterations compare coarser meshes, at a fraction of the cost.
 
-A coarse template is a subset of the fine one's vertices. So all levels share their unknowns, and the
-preconditioner spreads a coarse gradient to the vertices between.
+A coarse template is a subset of the fine one's vertices. So all levels share their unknowns, and
+the preconditioner spreads a coarse gradient to the vertices between.
 """
 
 from dataclasses import replace

@@ -16,7 +16,15 @@ from numpy.typing import DTypeLike, NDArray
 from compute.attachment.cells import Corners
 from compute.attachment.distances import Attachment, Distance, compared_cells, distance_to
 from compute.deformation.frame import Frame, Placement
-from compute.deformation.shooting import Scheme, State, end_of, pull_back, shoot, squared_norm, start_of
+from compute.deformation.shooting import (
+    Scheme,
+    State,
+    end_of,
+    pull_back,
+    shoot,
+    squared_norm,
+    start_of,
+)
 from compute.kernels.arrays import Array, Namespace, to_host
 from compute.kernels.threads import parallel_map, thread_count
 from compute.shapes.mesh import Points, Specimen, all_points
@@ -117,7 +125,9 @@ class Objective:
 
     def evaluate(self, parameters: Parameters, scheme: Scheme) -> Evaluation:
         xp = self.frame.xp
-        shares = parallel_map(lambda batch: self._evaluate(batch, parameters, scheme), self._batches)
+        shares = parallel_map(
+            lambda batch: self._evaluate(batch, parameters, scheme), self._batches
+        )
         if len(shares) == 1:
             return shares[0]
         template, control_points, momenta = zip(*(share.gradient for share in shares), strict=True)

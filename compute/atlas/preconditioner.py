@@ -1,10 +1,11 @@
 """The first guess of the inverse Hessian: every unknown moves in the kernel's metric.
 
-    momenta          (K(c, c) + ridge)^-1, so that a step is a smooth velocity
-    template         K(x, x) / subjects: the Sobolev gradient, which keeps the mesh from folding
-    control points   1 / sum_s |alpha_s|², as moving one changes the velocity that much
-    centring         moving the template along a velocity and taking it from every subject's momenta
-                     leaves the fits nearly as they are, so that direction gets a longer step
+momenta          (K(c, c) + ridge)^-1, so that a step is a smooth velocity
+template         K(x, x) / subjects: the Sobolev gradient, which keeps the mesh from folding. A
+                 narrower kernel is added, or detail that the attachment sees would settle slowly
+control points   1 / sum_s |alpha_s|², as moving one changes the velocity that much
+centring         moving the template along a velocity and taking it from every subject's momenta
+                 leaves the fits nearly as they are, so that direction gets a longer step
 """
 
 from compute.atlas.objective import Parameters, Problem
@@ -12,8 +13,9 @@ from compute.kernels import formulas
 from compute.kernels.arrays import Array, namespace
 from compute.kernels.sums import pair_sum, self_sum, table
 
-_RIDGE, _LARGEST_BLOCK = 1e-2, 768
-_TEMPLATE, _CONTROL, _CENTRING = 1.0, 0.5, 10.0
+_RIDGE, _LARGEST_BLOCK = 0.03, 768
+_DETAIL, _CONTROL, _CENTRING = 3.0, 0.2, 2.0
+_DETAIL_WIDTH = 0.7  # in attachment widths
 
 
 class KernelInverse:
@@ -26,7 +28,7 @@ class KernelInverse:
         self._inverses = []
         for span in self._spans:
             points = control_points[:, span]
-            kernel = xp.exp(-sum((x[:, None] - x) ** 2 for x in points).clip(0, 30))
+            kernel = xp.exp(-((points[:, None] - points[..., None]) ** 2).sum(axis=0).clip(0, 30))
             kernel += _RIDGE * xp.eye(len(kernel), dtype=kernel.dtype)
             self._inverses.append(xp.linalg.inv(kernel))
 
@@ -53,7 +55,10 @@ def precondition(
         momenta -= shift[:, None]
         velocity = _carrying(at.control_points, shift)
         template = pair_sum(formulas.convolution, at.template[None, None], velocity)[:, 0]
-        template += self_sum(formulas.convolution, pulls)[:, 0] * (_TEMPLATE / subjects)
+        finest = min(each.width or problem.width for each in problem.attachments.values())
+        zoomed = at.template * (problem.width / (_DETAIL_WIDTH * finest))
+        detail = self_sum(formulas.convolution, _carrying(zoomed, gradients.template))
+        template += (self_sum(formulas.convolution, pulls) + _DETAIL * detail)[:, 0] / subjects
     return Parameters(template, control, momenta)
 
 

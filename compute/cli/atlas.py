@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from compute.cli.fits import ControlPoints, report
-from compute.cli.options import Out, Table, with_settings
+from compute.cli.options import Labels, Out, Table, with_settings
 from compute.cli.progress import progress_bar
 from compute.preparation.settings import FitSettings
 
@@ -17,9 +17,7 @@ def command(
     out: Out,
     settings: FitSettings,
     table: Table = None,
-    labels: Annotated[
-        bool, typer.Option("--labels", help="Turn each label of a volume into a surface.")
-    ] = False,
+    labels: Labels = False,
     template: Annotated[
         Path | None, typer.Option(help="The first template; by default a central subject.")
     ] = None,
@@ -37,7 +35,7 @@ def command(
             out,
             settings,
             observe,
-            template=cohorts.read_specimen(template) if template else None,
+            template=cohorts.read_specimen(template, labels=labels) if template else None,
             control_points=cohorts.read_points(control_points) if control_points else None,
         )
     report(result)

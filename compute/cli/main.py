@@ -14,7 +14,11 @@ COMMANDS = {
     "register": "Match one shape to another.",
 }
 """The modules of this package that define a `command`, with their lines in the help."""
-PLUGINS = {"serve": "Start the web app with its workers."}
+PLUGINS = {
+    "serve": "Start the web app with its workers.",
+    "worker": "Start one worker for a server elsewhere.",
+    "manage": "Administer a server: backup, restore and Django's own commands.",
+}
 """Commands that other packages supply, through the `anatlas.commands` entry points."""
 
 
@@ -49,7 +53,9 @@ def _run(name: str, arguments: list[str]) -> None:
     import typer
 
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.command(name, context_settings={"help_option_names": ["--help", "-h"]})(_load(name))
+    command = _load(name)
+    context = {"help_option_names": ["--help", "-h"], **getattr(command, "context_settings", {})}
+    app.command(name, context_settings=context)(command)
     try:
         app(arguments, prog_name=f"anatlas {name}")
     except AnatlasError as error:

@@ -15,6 +15,9 @@ from compute.preparation.settings import Settings
 
 Command = Callable[..., None]
 Out = Annotated[Path, typer.Option(help="A new or empty folder for the result.")]
+Labels = Annotated[
+    bool, typer.Option("--labels", help="Turn each label of a volume into a surface.")
+]
 Table = Annotated[
     Path | None, typer.Option(help="The subject table, if it is not the cohort's subjects.csv.")
 ]
@@ -82,7 +85,7 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     sentences = " ".join([field.description or "", *notes])
     option = typer.Option(flag, help=sentences, metavar=shown or None, show_default=False)
     default = field.default if form is bool else None
-    annotation = Annotated[kind if form is bool else kind | None, option]
+    annotation: Any = Annotated[kind if form is bool else kind | None, option]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
     )

@@ -42,7 +42,8 @@ def progress_bar() -> Iterator[Observer]:
     from rich.console import Console
 
     stage, details = (
-        bars.TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[more]}")
+        bars.TextColumn(text, markup=False)
+        for text in ("{task.description}", "{task.fields[more]}")
     )
     columns = stage, bars.BarColumn(24), bars.TimeElapsedColumn(), details
     with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from compute.cli.fits import ControlPoints, report
-from compute.cli.options import Out, with_settings
+from compute.cli.options import Labels, Out, with_settings
 from compute.cli.progress import progress_bar
 from compute.preparation.settings import FitSettings
 
@@ -17,6 +17,7 @@ def command(
     target: Annotated[Path, typer.Argument(help="The shape to reach.")],
     out: Out,
     settings: FitSettings,
+    labels: Labels = False,
     control_points: ControlPoints = None,
 ) -> None:
     """Match one shape to another. Settings left out are suggested from the data."""
@@ -24,9 +25,9 @@ def command(
     from compute.files import cohorts
     from compute.shapes.cohort import Cohort
 
-    specimens = [cohorts.read_specimen(path) for path in (source, target)]
+    specimens = cohorts.read_specimens([source, target], labels=labels)
     points = cohorts.read_points(control_points) if control_points else None
     with progress_bar() as observe:
-        pair = Cohort([str(source), str(target)], specimens)
+        pair = Cohort([source.name, target.name], specimens)
         result = register(pair, out, settings, observe, control_points=points)
     report(result)

@@ -14,7 +14,8 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from compute.kernels.formulas import Formula, Layout
-from compute.kernels.lanes import LANES, TILE, Sweep
+from compute.kernels.lanes import LANES, Sweep
+from compute.kernels.order import TILE
 from compute.kernels.threads import parallel_map, thread_count
 
 Floats = NDArray[np.floating]
@@ -74,6 +75,14 @@ def _take_rows(rows: Floats, start: int, tile: Floats, box: Floats) -> None:
         for lane in range(count):
             low, high = min(low, tile[0, axis, lane]), max(high, tile[0, axis, lane])
         box[axis], box[3 + axis] = low, high
+
+
+@njit(inline="always")
+def _put_rows(totals: Floats, start: int, out: Floats) -> None:
+    for term in range(totals.shape[0]):
+        for axis in range(totals.shape[1]):
+            for lane in range(min(TILE, out.shape[2] - start)):
+                out[term, axis, start + lane] = totals[term, axis, lane]
 
 
 @njit(inline="always")
@@ -159,10 +168,7 @@ def _run(
                     found -= 1
                 totals.reshape(-1)[:] = 0
                 _sweep(sweep, tile, packed, near, found, totals, returns)
-                for term in range(len(totals)):
-                    for axis in range(dimension):
-                        for lane in range(min(TILE, rows.shape[3] - start)):
-                            own_out[term, axis, start + lane] = totals[term, axis, lane]
+                _put_rows(totals, start, own_out)
         if not triangle:
             _collect(returns, 0, count, own_back)
 
@@ -176,7 +182,7 @@ def sums(
     reach: float,
     triangle: bool = False,
 ) -> tuple[Floats, Floats]:
-    """`forward` summed for each row and `backward` for each column, from one pass over the pairs."""
+    """`forward` summed for each row and `backward` for each column, in one pass over the pairs."""
     sweep, batch = _sweep_for(forward, backward, layout), max(len(rows), len(columns))
     pairs = batch * rows.shape[3] * columns.shape[3]
     shares = max(1, min(thread_count(), pairs // _PAIRS_PER_THREAD))

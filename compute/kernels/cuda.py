@@ -1,7 +1,7 @@
 """Pair sums on a card: the formula, called on SymPy symbols, is printed into a CuPy RawKernel.
 
 A thread keeps several rows in registers, so each column that it loads is used several times. When
-rows are too few to fill the card, the columns are split into slices whose sums are added afterwards.
+rows are too few to fill the card, the columns are split into slices whose sums are then added.
 """
 
 from functools import cache

@@ -2,8 +2,8 @@
 
     out_i = sum_j formula(k, offset, row_i, column_j),    offset = x_i - y_j,    k = exp(-|offset|²)
 
-Lengths are in kernel widths. `row` and `column` are the vectors that the two points carry. A formula
-returns a tuple of vectors, all zero when the column's vectors are, so that padding is harmless.
+Lengths are in kernel widths. `row` and `column` are the vectors that the two points carry. A
+formula returns a tuple of vectors, all zero when the column's vectors are, so padding is harmless.
 """
 
 from collections.abc import Callable

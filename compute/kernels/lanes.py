@@ -16,9 +16,8 @@ from numba.core import cgutils
 from numpy.polynomial import Chebyshev, Polynomial
 
 from compute.kernels.formulas import Formula, Layout, Vectors, count_terms
+from compute.kernels.order import TILE
 
-TILE = 16
-"""Rows that share a list of near columns."""
 LANES = 8
 """Rows whose terms are added at once."""
 _CHUNK = 128

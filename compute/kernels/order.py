@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from compute.kernels.lanes import TILE
+TILE = 16
+"""Rows that share a list of near columns."""
 
 
 def compact_order(points: NDArray[np.floating]) -> NDArray[np.intp]:

@@ -1,12 +1,15 @@
 """Gaussian pair sums on whichever device holds the tables. No matrix of pairs is ever formed.
 
-A table is (batch, vector, axis, point), with positions in kernel widths as its first vector. A batch
-of one is shared by all. Sums come back as (batch, term, axis, point).
+A table is (batch, vector, axis, point), with positions in kernel widths as its first vector. A
+batch of one is shared by all. Sums come back as (batch, term, axis, point).
 """
+
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
-from compute.kernels import cpu, cuda
+from compute.kernels import cuda
 from compute.kernels.arrays import Array, namespace
 from compute.kernels.formulas import Formula, Layout
 
@@ -28,6 +31,14 @@ def reach(dtype: np.dtype, cancelling: bool) -> float:
     return 6.0 if dtype == np.float64 else 4.0 if cancelling else 3.5
 
 
+@cache
+def _cpu() -> Callable[..., tuple[Array, Array]]:
+    """Loaded on use: Numba takes half a second to import."""
+    from compute.kernels.cpu import sums
+
+    return sums
+
+
 def _prepared(rows: Array, columns: Array) -> tuple[Layout, Array, Array]:
     if rows.dtype != columns.dtype or rows.shape[2] != columns.shape[2]:
         raise TypeError("rows and columns must share their precision and dimension")
@@ -42,7 +53,7 @@ def pair_sum(formula: Formula, rows: Array, columns: Array, *, cancelling: bool 
     layout, rows, columns = _prepared(rows, columns)
     if namespace(rows) is not np:
         return cuda.pair_sum(formula, layout, rows, columns)
-    return cpu.sums(formula, None, layout, rows, columns, reach(rows.dtype, cancelling))[0]
+    return _cpu()(formula, None, layout, rows, columns, reach(rows.dtype, cancelling))[0]
 
 
 def mutual_sums(
@@ -51,7 +62,7 @@ def mutual_sums(
     """`pair_sum(forward, rows, columns)` and `pair_sum(backward, columns, rows)` together."""
     if namespace(rows) is not np:
         return pair_sum(forward, rows, columns), pair_sum(backward, columns, rows)
-    return cpu.sums(forward, backward, *_prepared(rows, columns), reach(rows.dtype, True))
+    return _cpu()(forward, backward, *_prepared(rows, columns), reach(rows.dtype, True))
 
 
 def self_sum(formula: Formula, points: Array, *, cancelling: bool = True) -> Array:
@@ -59,6 +70,6 @@ def self_sum(formula: Formula, points: Array, *, cancelling: bool = True) -> Arr
     if namespace(points) is not np:
         return pair_sum(formula, points, points)
     distance = reach(points.dtype, cancelling)
-    later, earlier = cpu.sums(formula, formula, *_prepared(points, points), distance, triangle=True)
+    later, earlier = _cpu()(formula, formula, *_prepared(points, points), distance, triangle=True)
     later += earlier
     return later

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 _team: ContextVar[tuple[int, ThreadPoolExecutor] | None] = ContextVar("team", default=None)
 

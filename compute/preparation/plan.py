@@ -1,4 +1,4 @@
-"""A fit that is ready to start: its resolved settings, its first template, and what it will cost."""
+"""A fit ready to start: its resolved settings, its first template, and what it will cost."""
 
 import time
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import psutil
 
 from compute.atlas.descent import TYPICAL_ITERATIONS, Rules
 from compute.atlas.lbfgs import MEMORY
@@ -61,6 +62,14 @@ class Plan:
         unknowns = len(problem.targets) * problem.control_points.size
         return _PROGRAM_MEGABYTES + (cells * (60 + 9 * size) + unknowns * size * 5 * MEMORY) / 1e6
 
+    def require_memory(self) -> None:
+        available = psutil.virtual_memory().total / 1e6
+        if self.megabytes > available:
+            raise InputError(
+                f"This fit needs about {self.megabytes / 1e3:.1f} GB and the machine has "
+                f"{available / 1e3:.1f}. Use fewer subjects or a larger deformation width."
+            )
+
 
 def plan_fit(
     settings: FitSettings,
@@ -84,7 +93,9 @@ def plan_fit(
             f"{dimension}. Give control points in the shapes' space."
         )
     attachments = {
-        name: Attachment(**each.model_dump(include={"metric", "noise"}), width=each.attachment_width)
+        name: Attachment(
+            **each.model_dump(include={"metric", "noise"}), width=each.attachment_width
+        )
         for name, each in settings.objects.items()
     }
     moving = move_template, not settings.freeze_control_points

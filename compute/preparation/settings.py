@@ -8,9 +8,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from compute.attachment.distances import Metric
 from compute.errors import InputError
-
-Metric = Literal["landmark", "current", "varifold"]
 
 
 def setting(
@@ -20,9 +19,12 @@ def setting(
     unit: str = "",
     *,
     advanced: bool = False,
+    picks: str | None = None,
     **bounds: Any,
 ) -> Any:
+    """`picks` says what a form offers to choose from: "subject", "column" or "value:<field>"."""
     extra: dict[str, Any] = {"unit": unit, "advanced": advanced}
+    extra |= {"picks": picks} if picks else {}
     return Field(default, title=title, description=sentence, json_schema_extra=extra, **bounds)
 
 
@@ -168,7 +170,7 @@ class FitSettings(MachineSettings, ObjectSettings, PreparationSettings):
         le=100_000,
     )
     tolerance: float = setting(
-        1e-3,
+        2e-3,
         "Tolerance",
         "The fit has converged when the objective falls by less than this share per iteration.",
         advanced=True,

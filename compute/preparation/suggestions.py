@@ -1,6 +1,8 @@
 """Every setting that the user leaves out, from the data. None depends on unit or subject order."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,15 +15,38 @@ from compute.kernels.order import compact_order
 from compute.kernels.sums import pair_sum, table
 from compute.kernels.threads import parallel_map
 from compute.preparation.settings import FitSettings, ObjectSettings
-from compute.shapes.distance import distances_to
 from compute.shapes.mesh import Mesh, Points, Specimen, all_points
 
-CLOSENESS = 30.0
+CLOSENESS = 15.0
 _DEFORMATION, _ATTACHMENT = 0.3, 0.15
 """The finest widths suggested, as shares of the radius of the specimen and of the object."""
 _LANDMARK_DEFORMATION = 0.7
+"""The widest suggested for sparse landmarks."""
 _CONTROL_POINTS_WANTED = 1000
 _SAMPLE = 300
+
+
+@dataclass(frozen=True, eq=False)
+class _Spread:
+    """How far one object of the subjects lies from the template's."""
+
+    template: Mesh
+    targets: Sequence[Mesh]
+
+    def gap(self, of_points: float, of_subjects: float) -> float:
+        """The distance within which this share of the points lies, in this share of subjects."""
+        each = [np.quantile(distances, of_points) for distances in self._distances]
+        return float(np.quantile(each, of_subjects))
+
+    @cached_property
+    def _distances(self) -> list[np.ndarray]:
+        if self.template.kind == "landmarks":
+            return [np.linalg.norm(m.points - self.template.points, axis=1) for m in self.targets]
+        from compute.shapes.distance import distances_to
+
+        samples = [mesh.points[:: -(-len(mesh.points) // _SAMPLE)] for mesh in self.targets]
+        distances = distances_to(self.template, np.concatenate(samples))
+        return np.split(distances, np.cumsum([len(sample) for sample in samples])[:-1])
 
 
 def radius(meshes: Sequence[Mesh]) -> float:
@@ -32,25 +57,25 @@ def radius(meshes: Sequence[Mesh]) -> float:
 
 
 def central_subject(specimens: Sequence[Specimen]) -> int:
-    """The subject nearest to the cohort's mean, with shapes blurred so that they can be averaged."""
+    """The subject nearest to the cohort's mean, with shapes blurred so they can be averaged."""
     size = float(np.median([radius(list(each.values())) for each in specimens])) or 1.0
     features = np.concatenate(
         [_features([each[name] for each in specimens], size) for name in specimens[0]], axis=1
     )
     distances = ((features - features.mean(axis=0)) ** 2).sum(axis=1)
-    tied = np.flatnonzero(distances <= distances.min() * (1 + 1e-4))
-    return int(max(tied, key=lambda s: radius(list(specimens[s].values()))))
+    tied = np.flatnonzero(distances <= distances.min() * (1 + 1e-4)).tolist()
+    return max(tied, key=lambda s: radius(list(specimens[s].values())))
 
 
 def resolve(settings: FitSettings, template: Specimen, targets: Sequence[Specimen]) -> FitSettings:
     """The settings with the deformation width and every object's settings filled in."""
     if unknown := [name for name in settings.objects if name not in template]:
         raise InputError(f"There is no object '{unknown[0]}'. There are: {', '.join(template)}.")
-    objects = {
-        name: _compared(name, _given(settings, name), mesh, [each[name] for each in targets])
-        for name, mesh in template.items()
+    spreads = {
+        name: _Spread(mesh, [each[name] for each in targets]) for name, mesh in template.items()
     }
-    width = settings.deformation_width or _deformation_width(template, targets, objects)
+    objects = {name: _compared(name, _given(settings, name), spreads[name]) for name in template}
+    width = settings.deformation_width or _deformation_width(template, targets, objects, spreads)
     objects = {name: _weighed(each, template[name], width) for name, each in objects.items()}
     alone = next(iter(objects.values())).model_dump() if len(objects) == 1 else {}
     return settings.model_copy(update=alone | {"deformation_width": width, "objects": objects})
@@ -99,10 +124,9 @@ def _given(settings: FitSettings, name: str) -> ObjectSettings:
     return ObjectSettings(**general | ({"noise": None} if "closeness" in own else {}) | own)
 
 
-def _compared(
-    name: str, given: ObjectSettings, template: Mesh, targets: Sequence[Mesh]
-) -> ObjectSettings:
+def _compared(name: str, given: ObjectSettings, spread: _Spread) -> ObjectSettings:
     """With a metric, and a width that spans both the cells and the gaps between subjects."""
+    template, targets = spread.template, spread.targets
     if template.kind == "landmarks" or given.metric == "landmark":
         if len(counts := {len(mesh.points) for mesh in [template, *targets]}) > 1:
             raise InputError(
@@ -114,7 +138,7 @@ def _compared(
     if width is None:
         size = np.median([radius([mesh]) for mesh in targets])
         cell = np.median([_cell_size(mesh) for mesh in targets])
-        width = float(max(_ATTACHMENT * size, 1.5 * cell, _gap(template, targets)))
+        width = float(max(_ATTACHMENT * size, 1.5 * cell, spread.gap(0.9, 0.5)))
     metric = given.metric or "varifold"
     return given.model_copy(update={"metric": metric, "attachment_width": width})
 
@@ -124,33 +148,42 @@ def _cell_size(mesh: Mesh) -> float:
     return float(_shares(mesh) @ mesh.measures() ** (1 / (mesh.cells.shape[1] - 1)))
 
 
-def _gap(template: Mesh, targets: Sequence[Mesh]) -> float:
-    """How far a typical subject's farthest tenth lies from the template."""
-    samples = [mesh.points[:: -(-len(mesh.points) // _SAMPLE)] for mesh in targets]
-    distances = distances_to(template, np.concatenate(samples))
-    parts = np.split(distances, np.cumsum([len(sample) for sample in samples])[:-1])
-    return float(np.median([np.quantile(part, 0.9) for part in parts]))
-
-
 def _deformation_width(
-    template: Specimen, targets: Sequence[Specimen], objects: dict[str, ObjectSettings]
+    template: Specimen,
+    targets: Sequence[Specimen],
+    objects: dict[str, ObjectSettings],
+    spreads: dict[str, _Spread],
 ) -> float:
+    """Wide enough to span the cells or landmarks, and the longest way that points must travel.
+
+    Travelling farther than a width takes large momenta, many time steps and many iterations.
+    """
     size = float(np.median([radius(list(each.values())) for each in targets]))
     if not size > 0:
         raise InputError("The shapes have no extent to suggest a width from. Give the widths.")
     if _only_landmarks(template):
-        return size * _LANDMARK_DEFORMATION
-    finest = min(each.attachment_width or np.inf for each in objects.values())
-    width = max(_DEFORMATION * size, min(1.5 * finest, size) if np.isfinite(finest) else 0)
+        detail = min(_spacing(all_points(template)), _LANDMARK_DEFORMATION * size / 1.5)
+    else:
+        detail = min(each.attachment_width or np.inf for each in objects.values())
+    travel = max(spread.gap(0.99, 0.9) for spread in spreads.values())
+    width = float(np.clip(1.5 * max(detail, travel), _DEFORMATION * size, size))
     while len(control_points_for(template, [template], width)) > _CONTROL_POINTS_WANTED:
         width *= 1.1
     return width
 
 
+def _spacing(points: Points) -> float:
+    """The median distance from a landmark to its nearest neighbour."""
+    some = points[:: -(-len(points) // _SAMPLE)]
+    return float(np.median(np.sort(np.linalg.norm(some[:, None] - points, axis=2))[:, 1:2]))
+
+
 def _weighed(given: ObjectSettings, template: Mesh, width: float) -> ObjectSettings:
     """With both noise and closeness. Their product depends on the template and the widths alone."""
     assert given.metric is not None
-    product = _stiffness(template, Attachment(given.metric, 1, given.attachment_width), width) ** 0.5
+    product = (
+        _stiffness(template, Attachment(given.metric, 1, given.attachment_width), width) ** 0.5
+    )
     noise = given.noise or product / (given.closeness or CLOSENESS)
     return given.model_copy(update={"noise": noise, "closeness": product / noise})
 
