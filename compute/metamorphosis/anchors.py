@@ -14,13 +14,13 @@ from compute.errors import FitError
 from compute.kernels.arrays import Array, namespace, to_host
 from compute.metamorphosis.hamiltonian import Metric
 from compute.metamorphosis.lattice import Floats, Lattice
-from compute.metamorphosis.matching import intervals_for
-from compute.metamorphosis.paths import Relaxed, energies, extrapolated, relax
+from compute.metamorphosis.matching import resolved
+from compute.metamorphosis.paths import Relaxed, doubled, energies, extrapolated, relax
 from compute.metamorphosis.starts import Pair, lowest, lowest_from_starts
 from compute.progress import Observer, Status, drive, unobserved
 
-_SEEDS = 12
-_IMPROVEMENT = 2e-5
+_MOST_SEEDS = 56
+_IMPROVEMENT, _LARGE_GAIN = 2e-5, 0.1
 _FELT = 1e-2
 """A bump matters where it adds this share of the floor."""
 _MOST_TRIES = 3
@@ -48,7 +48,7 @@ class _Spreading:
 
     def start(self) -> _Search:
         count, intervals = len(self.sites), self.far.paths.shape[1] - 1
-        seeds = np.unique(np.linspace(0, count - 1, _SEEDS + 2)[1:-1].astype(int))
+        seeds = _seeds(to_host(self.sites[:, 0]), self.far, self.metric)
         found = lowest_from_starts(self.pair, self.metric, self.sites[seeds], intervals)
         paths = namespace(self.sites).repeat(self.far.paths, count, axis=0)
         actions, fresh = np.full(count, np.inf), np.zeros(count, bool)
@@ -106,36 +106,76 @@ class Anchors:
         return self.actions[self.places]
 
 
+def far_geodesic(pair: Pair, metric: Metric) -> Relaxed:
+    """The path that no bump reaches, on enough intervals to resolve one in a landmark's way."""
+    xp, mover = namespace(pair.source), ((pair.target - pair.source) ** 2).sum(axis=0).argmax()
+    probes = xp.stack([_nowhere(pair, metric), pair.straight(2)[1, :, mover]])[:, None]
+    far = Relaxed(*(part[:1] for part in resolved(pair, metric, probes)))
+    if not xp.isfinite(far.actions[0]):
+        raise FitError("No geodesic joins the two shapes without growth. Raise the floor.")
+    return far
+
+
+def effort(far: Relaxed) -> float:
+    """The cost of a solve, beside that for ten landmarks in 2D on 16 intervals."""
+    return (far.paths.shape[1] - 1) / 16 * (far.paths[0, 0].size / 20) ** 2
+
+
+def felt(nodes: Floats, far: Relaxed, metric: Metric) -> Floats:
+    """Whether a bump at each node could bend this path: landmarks also go out of their way."""
+    path = to_host(far.paths[0])
+    reach = metric.growth_width * np.log1p(metric.amplitude / (_FELT * metric.floor)) ** 0.5
+    return _gaps(nodes, far) < reach + np.linalg.norm(path[-1] - path[0], axis=0).max() / 8
+
+
 def find_anchors(
-    pair: Pair, metric: Metric, lattice: Lattice, observe: Observer = unobserved
+    pair: Pair, metric: Metric, lattice: Lattice, far: Relaxed, observe: Observer = unobserved
 ) -> Anchors:
     xp, nodes = namespace(pair.source), lattice.nodes
-    mover = ((pair.target - pair.source) ** 2).sum(axis=0).argmax()
-    nowhere = xp.full(lattice.axes, 1e3 * (lattice.ticks[-1] + metric.growth_width))
-    probes = xp.stack([nowhere, pair.straight(2)[1, :, mover]])[:, None]
-    far = lowest_from_starts(pair, metric, probes[:1], intervals_for(pair, metric, probes))
-    near = np.flatnonzero(_felt(nodes, to_host(far.paths[0]), metric))
+    near = np.flatnonzero(felt(nodes, far, metric))
     places = np.full(len(nodes), -1)
     places[near] = np.arange(len(near))
-    sites, paths, actions = xp.asarray(nodes[near, None]), far.paths[:0], far.actions[:0]
+    sites, paths = xp.asarray(nodes[near, None]), far.paths[:0]
     if len(near):
         steps = lattice.spacing * np.concatenate([np.eye(lattice.axes), -np.eye(lattice.axes)])
         neighbours = places[lattice.nearest(nodes[near, None] + steps)]
         spreading = _Spreading(pair, metric, sites, neighbours, far)
         paths = drive(spreading, "Finding geodesics", observe).state.paths
-    sites, paths = xp.concatenate([sites, probes[:1]]), xp.concatenate([paths, far.paths])
-    found = relax(metric, sites, paths)
-    actions = extrapolated(metric, sites, found).actions
-    if not xp.isfinite(actions[-1]):
-        raise FitError("No geodesic joins the two shapes without growth. Raise the floor.")
+    sites = xp.concatenate([sites, _nowhere(pair, metric)[None, None]])
+    found = relax(metric, sites, xp.concatenate([paths, far.paths]))
+    actions = _accurate_actions(metric, sites, found)
     return Anchors(metric, lattice, found.paths, actions, xp.asarray(places % len(sites)))
 
 
-def _felt(nodes: Floats, path: Floats, metric: Metric) -> Floats:
-    """Whether a bump at each node could bend this path: landmarks also go out of their way."""
+def _accurate_actions(metric: Metric, sites: Array, found: Relaxed) -> Array:
+    """Landmarks hurry through a bump, so paths that gain much from one are refined twice."""
+    xp, actions = namespace(sites), namespace(sites).empty(len(sites))
+    hurried = found.actions < (1 - _LARGE_GAIN) * found.actions[-1]
+    if (which := xp.flatnonzero(hurried)).size:
+        finer = relax(metric, sites[which], doubled(found.paths[which]))
+        actions[which] = extrapolated(metric, sites[which], finer).actions
+    rest = Relaxed(*(part[~hurried] for part in found))
+    actions[~hurried] = extrapolated(metric, sites[~hurried], rest).actions
+    return actions
+
+
+def _nowhere(pair: Pair, metric: Metric) -> Array:
+    return abs(pair.straight(1)).max(axis=(0, 2)) + 1e3 * metric.growth_width
+
+
+def _gaps(points: Floats, far: Relaxed) -> Floats:
+    """From each point to the nearest place that a landmark passes."""
     from scipy.spatial import KDTree
 
-    reach = metric.growth_width * np.log1p(metric.amplitude / (_FELT * metric.floor)) ** 0.5
-    detour = np.linalg.norm(path[-1] - path[0], axis=0).max() / 8
-    passed = path.swapaxes(1, 2).reshape(-1, nodes.shape[1])
-    return KDTree(passed).query(nodes)[0] < reach + detour
+    passed = to_host(far.paths[0]).swapaxes(1, 2).reshape(-1, points.shape[1])
+    return KDTree(passed).query(points)[0]
+
+
+def _seeds(sites: Floats, far: Relaxed, metric: Metric) -> Floats:
+    """Anchors spread evenly among those that landmarks pass, where geodesics are most varied."""
+    gaps, seeds = _gaps(sites, far), list[int]()
+    room = np.where(gaps <= max(metric.growth_width, gaps.min()), np.inf, -1)
+    while len(seeds) < np.clip(_MOST_SEEDS / effort(far), 4, _MOST_SEEDS) and room.max() > 0:
+        seeds.append(int(room.argmax()))
+        room = np.minimum(room, np.linalg.norm(sites - sites[seeds[-1]], axis=1))
+    return np.array(seeds)

@@ -13,9 +13,10 @@ from compute.metamorphosis.starts import Pair, lowest_from_starts
 
 SLACK = 0.1
 """Inexact LDDMM adds |q(1) - target|^2 / (2 SLACK^2). Like nu, it has no unit."""
-_FEWEST_INTERVALS, _MOST_INTERVALS = 4, 64
-_RULE_ERROR = 3e-3
-"""The midpoint rule's relative error that extrapolation takes below 1e-4."""
+_FEWEST_INTERVALS, _MOST_INTERVALS, _STEPS_PER_INTERVAL = 4, 64, 8
+_RULE_ERROR = 2.5e-3
+"""The relative change on doubling the intervals that extrapolation takes down to about 1e-4."""
+_SHORTEST_STRIDE = 1 / 64
 _WORST_CONDITION = 1e7
 
 
@@ -27,41 +28,39 @@ class Match(NamedTuple):
     exact: bool = True
 
 
-def intervals_for(pair: Pair, metric: Metric, centroids: Array) -> int:
-    """How many intervals the paths need, judged on these (problem, centroid, axis)."""
-    longest = float(namespace(centroids).linalg.norm(pair.target - pair.source, axis=0).max())
+def resolved(pair: Pair, metric: Metric, centroids: Array) -> Relaxed:
+    """The lowest paths for these (problem, centroid, axis), on as many intervals as they need."""
     intervals = _FEWEST_INTERVALS
-    while intervals < _MOST_INTERVALS and longest / intervals > metric.growth_width:
+    finest = metric.growth_width if centroids.shape[1] else metric.width / 2
+    while intervals < _MOST_INTERVALS and pair.longest_move() / intervals > finest:
         intervals *= 2
     coarse = lowest_from_starts(pair, metric, centroids, intervals)
-    while intervals < _MOST_INTERVALS:
+    while coarse.paths.shape[1] <= _MOST_INTERVALS:
         fine = relax(metric, centroids, doubled(coarse.paths))
-        if (abs(fine.actions - coarse.actions) <= 0.75 * _RULE_ERROR * fine.actions).all():
+        if np.allclose(fine.actions.tolist(), coarse.actions.tolist(), _RULE_ERROR, 0):
             break
-        intervals, coarse = 2 * intervals, fine
-    return intervals
+        coarse = fine
+    return coarse
+
+
+def lowest_action(pair: Pair, metric: Metric, centroids: Array) -> float:
+    """Infinite if no geodesic is found."""
+    return _action(extrapolated(metric, centroids[None], resolved(pair, metric, centroids[None])))
 
 
 def match(pair: Pair, metric: Metric, centroids: Array, known: Relaxed | None = None) -> Match:
     """The lowest geodesic found for a positive floor. `known` holds one path that may be lower."""
     problem = centroids[None]
-    intervals = known.paths.shape[1] - 1 if known else intervals_for(pair, metric, problem)
-    found = lowest_from_starts(pair, metric, problem, intervals)
-    found = extrapolated(
-        metric, problem, known if known and known.actions < found.actions else found
-    )
-    if not np.isfinite(float(found.actions[0])):
+    candidates = [resolved(pair, metric, problem), *([known] if known else [])]
+    found = min((extrapolated(metric, problem, each) for each in candidates), key=_action)
+    if not np.isfinite(action := _action(found)):
         raise FitError("No geodesic joins the two shapes. Raise the floor or the amplitude.")
     momenta = node_momenta(metric, problem, found.paths)[0]
-    geodesic = Shooter(pair, metric, centroids, 4 * intervals).exact(momenta[0])
-    if (
-        geodesic is None
-        or abs(geodesic.hamiltonians()[0] - found.actions[0]) > 0.01 * found.actions[0]
-    ):
+    steps = _STEPS_PER_INTERVAL * (len(momenta) // 2)
+    geodesic = Shooter(pair, metric, centroids, steps).solve(momenta[0])
+    if geodesic is None or abs(geodesic.hamiltonians()[0] - action) > 0.01 * action:
         # Shooting is too sensitive here, and the path itself is good to about 1e-3.
-        return Match(
-            Geodesic(metric, centroids, found.paths[0], momenta), float(found.actions[0]), 0
-        )
+        return Match(Geodesic(metric, centroids, found.paths[0], momenta), action, 0)
     return _measured(geodesic, pair, exact=True)
 
 
@@ -69,13 +68,33 @@ def match_smoothly(pair: Pair, width: float, slack: float = SLACK) -> Match:
     """LDDMM: exact if the landmarks are far enough apart at both ends for that, else inexact."""
     xp = namespace(pair.source)
     none, loose = xp.zeros((0, len(pair.source))), Metric(width, width, 0, slack**2)
-    start, metric = match(pair, loose, none).geodesic, loose._replace(floor=0)
-    shooter = Shooter(pair, metric, none, len(start.positions) - 1)
-    inexact = shooter.inexact(start.momenta[0], slack)
-    spectra = xp.linalg.eigvalsh(Configuration(metric, none, xp.stack(pair)).kernel)
+    start = match(pair, loose, none).geodesic
+    shooter = Shooter(pair, loose._replace(floor=0), none, len(start.positions) - 1, slack)
+    inexact = _without_floor(shooter, start)
+    spectra = xp.linalg.eigvalsh(Configuration(loose, none, xp.stack(pair)).kernel)
     apart = bool((spectra[:, 0] * _WORST_CONDITION > spectra[:, -1]).all())
-    exact = shooter.exact(inexact.momenta[0]) if apart else None
+    exact = shooter._replace(slack=0).solve(inexact.momenta[0]) if apart else None
     return _measured(exact or inexact, pair, exact=exact is not None)
+
+
+def _without_floor(shooter: Shooter, geodesic: Geodesic) -> Geodesic:
+    """Trade the floor for slack at the end, by strides that shrink when shooting fails."""
+    whole, traded, stride = shooter.slack**2, 0.0, 1.0
+    trend = 0 * geodesic.momenta[0]
+    while traded < 1:
+        share = min(1, traded + stride)
+        metric = shooter.metric._replace(floor=whole * (1 - share))
+        guess = geodesic.momenta[0] + (share - traded) * trend
+        if found := shooter._replace(metric=metric, slack=(whole * share) ** 0.5).solve(guess):
+            trend = (found.momenta[0] - geodesic.momenta[0]) / (share - traded)
+            geodesic, traded, stride = found, share, 2 * stride
+        elif (stride := (share - traded) / 4) < _SHORTEST_STRIDE:
+            raise FitError("Shooting finds no smooth deformation between the two shapes.")
+    return geodesic
+
+
+def _action(found: Relaxed) -> float:
+    return float(found.actions[0])
 
 
 def _measured(geodesic: Geodesic, pair: Pair, *, exact: bool) -> Match:

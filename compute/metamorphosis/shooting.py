@@ -11,8 +11,8 @@ from compute.kernels.arrays import Array, namespace
 from compute.metamorphosis.hamiltonian import Configuration, Metric, bumps
 from compute.metamorphosis.starts import Pair
 
-_MOST_CORRECTIONS, _MOST_DESCENTS, _MOST_HALVINGS = 8, 60, 12
-_REACHED = 1e-9
+_MOST_CORRECTIONS = 10
+_REACHED = 1e-8
 """A miss this small, in deformation widths, is a hit."""
 
 
@@ -58,10 +58,13 @@ def _runge_kutta(rate: Callable[[float, Array], Array], y: Array, steps: int) ->
 
 
 class Shooter(NamedTuple):
+    """With slack s, S + |q(1) - target|^2 / (2 s^2) is stationary where q(1) + s^2 p(1) = target."""
+
     pair: Pair
     metric: Metric
     centroids: Array
     steps: int
+    slack: float = 0
 
     def shoot(self, momenta: Array) -> Geodesic:
         xp = namespace(momenta)
@@ -69,55 +72,35 @@ class Shooter(NamedTuple):
         phases = xp.stack(list(_runge_kutta(self._rate, start, self.steps)))[..., 0]
         return Geodesic(self.metric, self.centroids, phases[:, 0], phases[:, 1])
 
-    def exact(self, momenta: Array) -> Geodesic | None:
-        """The geodesic that ends on the target, by Newton's method from momenta close to its own."""
+    def solve(self, momenta: Array) -> Geodesic | None:
+        """The geodesic that meets the target, by Newton's method from momenta close to its own."""
         xp, jacobian, last = namespace(momenta), None, float("inf")
         for _ in range(_MOST_CORRECTIONS):
             geodesic = self.shoot(momenta)
-            miss = geodesic.positions[-1] - self.pair.target
+            miss = self._end(geodesic.positions[-1], geodesic.momenta[-1]) - self.pair.target
             size = float(xp.abs(miss).max()) / self.metric.width
             if size < _REACHED:
                 return geodesic
-            if not size < 1:
+            if not size < min(1, 2 * last):
                 break
-            if jacobian is None or size > last / 100:
+            if jacobian is None or size > last / 10:
                 jacobian = self._jacobian(momenta)
-            momenta, last = (
-                momenta - xp.linalg.solve(jacobian, miss.ravel()).reshape(miss.shape),
-                size,
-            )
+            step = xp.linalg.solve(jacobian, miss.ravel()).reshape(miss.shape)
+            momenta, last = momenta - step, size
         return None
 
-    def inexact(self, momenta: Array, slack: float) -> Geodesic:
-        """Minimise S + |q(1) - target|^2 / (2 slack^2) by Gauss-Newton steps."""
-        xp, geodesic = namespace(momenta), self.shoot(momenta)
-        start = Configuration(self.metric, self.centroids, self.pair.source).cometric
-        prior = xp.kron(xp.eye(len(momenta)), start + 1e-9 * xp.eye(len(start)))
-        for _ in range(_MOST_DESCENTS):
-            momenta, before = geodesic.momenta[0], self.total(geodesic, slack)
-            jacobian = self._jacobian(momenta) / slack
-            miss = (geodesic.positions[-1] - self.pair.target).ravel() / slack
-            gradient = (momenta @ start).ravel() + jacobian.T @ miss
-            step = xp.linalg.solve(prior + jacobian.T @ jacobian, gradient).reshape(momenta.shape)
-            tried = (self.shoot(momenta - step / 2**n) for n in range(_MOST_HALVINGS))
-            geodesic = next((each for each in tried if self.total(each, slack) <= before), geodesic)
-            if before - self.total(geodesic, slack) <= 1e-6 * before:
-                break
-        return geodesic
-
-    def total(self, geodesic: Geodesic, slack: float) -> float:
-        miss = geodesic.positions[-1] - self.pair.target
-        return float(geodesic.hamiltonians()[0] + (miss * miss).sum() / (2 * slack**2))
+    def _end(self, positions: Array, momenta: Array) -> Array:
+        return positions + self.slack**2 * momenta
 
     def _jacobian(self, momenta: Array) -> Array:
-        """dq(1)/dp(0)."""
+        """Of the end in p(0). Newton's method needs it only roughly, so its steps are longer."""
         xp, size = namespace(momenta), momenta.size
         start = xp.zeros((2, *momenta.shape, 1 + size))
         start[0, ..., 0], start[1, ..., 0] = self.pair.source, momenta
         start[1, ..., 1:] = xp.eye(size).reshape(*momenta.shape, size)
-        for phase in _runge_kutta(self._rate, start, self.steps):
-            end = phase[0, ..., 1:]
-        return end.reshape(size, size)
+        for phase in _runge_kutta(self._rate, start, self.steps // 4):
+            end = phase[..., 1:]
+        return self._end(*end).reshape(size, size)
 
     def _rate(self, time: float, phase: Array) -> Array:
         """`phase` is (2, axis, landmark, column): q and p, then any number of their variations."""

@@ -13,6 +13,8 @@ from compute.metamorphosis.paths import Relaxed, relax
 
 _SOFTEST_FLOOR = 1e-2
 _TWIST, _JITTER = 0.25, 0.01
+_SHORT = 0.3
+"""Twisting moves shorter than this, in deformation widths, finds nothing new."""
 
 
 class Pair(NamedTuple):
@@ -20,6 +22,9 @@ class Pair(NamedTuple):
 
     source: Array
     target: Array
+
+    def longest_move(self) -> float:
+        return float(((self.target - self.source) ** 2).sum(axis=0).max()) ** 0.5
 
     def straight(self, intervals: int) -> Array:
         times = namespace(self.source).linspace(0, 1, intervals + 1)[:, None, None]
@@ -50,10 +55,13 @@ def _starts(pair: Pair, metric: Metric, centroids: Array, intervals: int) -> Arr
     xp, moves = namespace(centroids), pair.target - pair.source
     axes, points = moves.shape
     bends = [xp.zeros(moves.shape)]
-    for first, second in zip(*np.triu_indices(axes, 1), strict=True):
+    planes = zip(*np.triu_indices(axes, 1), strict=True)
+    for first, second in planes if pair.longest_move() > _SHORT * metric.width else ():
         twist = xp.zeros(moves.shape)
         twist[first], twist[second] = -_TWIST * moves[second], _TWIST * moves[first]
         bends += [twist, -twist]
+    if centroids.shape[1]:  # the detours are nearly straight
+        bends = bends[1:] or bends
     common = xp.broadcast_to(xp.stack(bends), (len(centroids), len(bends), axes, points))
     towards = centroids[..., None] - (pair.source + pair.target) / 2
     detours = towards * bumps(towards, metric.width)[..., None, :] / 2

@@ -1,0 +1,175 @@
+"""Markov chains for the centroids, all in one batch. The target is exp(-U(h)) N(h; 0, I).
+
+    pCN        h' = rho h + beta xi,    rho = sqrt(1 - beta^2)
+    Langevin   h' = rho h - (1 - rho) grad U(h) + beta xi
+
+Both keep the prior as it is, so pCN accepts with probability min(1, exp(U(h) - U(h'))). The paper's
+Algorithm 1 prints the opposite sign. Between Langevin steps, one centroid jumps to a place drawn
+from the landscape, which carries a chain between modes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from compute.kernels.arrays import Array, namespace, to_host
+from compute.metamorphosis.lattice import Floats, Landscape
+from compute.progress import Status
+
+Potential = Callable[[Array], tuple[Array, Array]]
+"""U and its gradient at (chain, centroid, axis). U is not finite where a solve failed."""
+Method = Literal["mala", "pcn"]
+
+_BEST_ACCEPTANCE = {"mala": 0.55, "pcn": 0.35}
+_FIRST_STEP, _LONGEST_DRIFT = 0.2, 2.0
+
+
+class Posterior(NamedTuple):
+    potential: Potential
+    landscape: Landscape
+    """For one centroid. Its lattice bounds the prior."""
+
+
+class Point(NamedTuple):
+    centroids: Array
+    potentials: Array
+    gradients: Array
+
+
+class Chains(NamedTuple):
+    """A state holds all that the next step needs: its random numbers come from the iteration."""
+
+    centroids: Array
+    potentials: Array
+    gradients: Array
+    iteration: int
+    step: float
+    failed: int
+    draws: Floats  # (iteration, chain, centroid, axis), with the warm-up
+    drawn_potentials: Floats
+    accepted: Floats  # (iteration,), the share of chains that moved
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    posterior: Posterior
+    method: Method
+    centroids: int
+    chains: int
+    draws: int
+    """Kept, for each chain."""
+    seed: int = 0
+    fixed_step: float | None = None
+    """beta. By default it is tuned during the warm-up."""
+
+    @property
+    def warm_up(self) -> int:
+        return min(max(100, self.draws // 5), 1000)
+
+    def start(self) -> Chains:
+        count, places = self.warm_up + self.draws, (self.chains, self.centroids)
+        point, failed = self._measured(self._anywhere(self._random(0), places))
+        draws = np.zeros((count, *point.centroids.shape))
+        records = draws, np.zeros((count, self.chains)), np.zeros(count)
+        return Chains(*point, 0, self.fixed_step or _FIRST_STEP, failed, *records)
+
+    def step(self, state: Chains) -> Chains:
+        xp, now, here = namespace(state.centroids), state.iteration, Point(*state[:3])
+        random, jumping = self._random(now + 1), self.jumps(now)
+        move = self._jump if jumping else self._walk
+        there, failed, correction = move(here, state.step, random)
+        with np.errstate(invalid="ignore"):
+            log_odds = here.potentials - there.potentials + correction
+        taken = log_odds > xp.asarray(np.log(random.random(self.chains)))
+        point = Point(*(xp.where(taken, new.T, old.T).T for new, old in zip(there, here, strict=True)))
+        state.draws[now] = to_host(point.centroids)
+        state.drawn_potentials[now] = to_host(point.potentials)
+        state.accepted[now] = float(taken.mean())
+        step = state.step if jumping else self._tuned(state.step, state.accepted[now], now)
+        return Chains(*point, now + 1, step, state.failed + failed, *state[-3:])
+
+    def status(self, state: Chains) -> Status:
+        solved = [each for each in state.potentials.tolist() if np.isfinite(each)]
+        mean = sum(solved) / max(1, len(solved))
+        return Status(state.iteration, mean, len(state.draws) - state.iteration)
+
+    def jumps(self, iteration: Array) -> Array:
+        return (iteration % 2 == 1) & (self.method == "mala")
+
+    def _random(self, iteration: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, iteration])
+
+    def _tuned(self, step: float, accepted: float, iteration: int) -> float:
+        if self.fixed_step or iteration >= self.warm_up:
+            return step
+        gain = 2 / (iteration + 4) ** 0.5
+        return min(1.0, step * float(np.exp(gain * (accepted - _BEST_ACCEPTANCE[self.method]))))
+
+    def _measured(self, centroids: Array) -> tuple[Point, int]:
+        """U is infinite outside the prior and where a solve failed. The latter are counted."""
+        xp, inside = namespace(centroids), self.posterior.landscape.lattice.holds(centroids).all(1)
+        potentials, gradients = self.posterior.potential(centroids)
+        sound = inside & xp.isfinite(potentials)
+        gradients = xp.where(sound[:, None, None], gradients, 0)
+        point = Point(centroids, xp.where(sound, potentials, xp.inf), gradients)
+        return point, int((inside & ~sound).sum())
+
+    def _walk(
+        self, here: Point, beta: float, random: np.random.Generator
+    ) -> tuple[Point, int, Array]:
+        """A proposal, its failures, and the log ratio of all but the likelihoods."""
+        xp, rho = namespace(here.centroids), (1 - beta**2) ** 0.5
+        noise = xp.asarray(random.normal(size=here.centroids.shape))
+        if self.method == "pcn":
+            return *self._measured(rho * here.centroids + beta * noise), 0
+
+        def aim(point: Point) -> Array:
+            drift = (1 - rho) * point.gradients
+            length = (drift * drift).sum(axis=2, keepdims=True) ** 0.5 / (_LONGEST_DRIFT * beta)
+            return rho * point.centroids - drift / xp.maximum(length, 1)
+
+        there, failed = self._measured(aim(here) + beta * noise)
+        back = (here.centroids - aim(there)) / beta
+        forward = _squares(noise) + _squares(here.centroids)
+        return there, failed, (forward - _squares(back) - _squares(there.centroids)) / 2
+
+    def _jump(
+        self, here: Point, beta: float, random: np.random.Generator
+    ) -> tuple[Point, int, Array]:
+        xp, lattice = namespace(here.centroids), self.posterior.landscape.lattice
+        which = xp.arange(self.chains), xp.asarray(random.integers(self.centroids, size=self.chains))
+        centroids = here.centroids.copy()
+        centroids[which] = self._anywhere(random, (self.chains,))
+        old, new = (
+            self._log_chances[lattice.nearest(each[which])] + _squares(each) / 2
+            for each in (here.centroids, centroids)
+        )
+        return *self._measured(centroids), old - new
+
+    def _anywhere(self, random: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        """Places drawn evenly within a node's cell, the node by its chance."""
+        lattice, values = self.posterior.landscape.lattice, self.posterior.landscape.values
+        nodes = np.searchsorted(self._running_chances, random.random(shape) * self._running_chances[-1])
+        within = random.uniform(-0.5, 0.5, (*shape, lattice.axes)) * lattice.spacing
+        return namespace(values).asarray(lattice.nodes[nodes] + within)
+
+    @cached_property
+    def _log_chances(self) -> Array:
+        """The posterior of one centroid, mixed with the prior and with every place that gains."""
+        landscape = self.posterior.landscape
+        xp = namespace(landscape.values)
+        prior = xp.exp(xp.asarray(landscape.lattice.log_prior))
+        gains = prior * (xp.maximum(xp.median(landscape.values) - landscape.values, 0) + 1e-9)
+        share = 0.8 if self.centroids == 1 else 0.4
+        return xp.log(share * landscape.weights() + (1 - share) * (prior + gains / gains.sum()) / 2)
+
+    @cached_property
+    def _running_chances(self) -> Floats:
+        return np.cumsum(np.exp(to_host(self._log_chances)))
+
+
+def _squares(centroids: Array) -> Array:
+    return (centroids * centroids).sum(axis=(1, 2))
