@@ -1,5 +1,7 @@
 """Fewer cells for fitting: surfaces by quadric edge collapse, curves by even thinning."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -39,26 +41,32 @@ def decimate(mesh: Mesh, budget: int) -> Mesh:
 
 
 def some_curves(bundle: Mesh, share: float) -> Mesh:
-    """That share of the curves, by a golden-ratio sequence, which no period in the file can bias."""
+    """That share of the curves, by a golden-ratio sequence, which no period in a file biases."""
     kept = pieces_of(bundle) * (np.sqrt(5) - 1) / 2 % 1 < share
     return without_unused_points(Mesh(bundle.points, bundle.cells[kept]))
 
 
-def _collapsed(mesh: Mesh, budget: int) -> Mesh:
-    from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray, vtk_to_numpy
+def as_polydata(surface: Mesh) -> Any:
+    from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
     from vtkmodules.vtkCommonCore import vtkPoints
     from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
+
+    points, triangles, data = vtkPoints(), vtkCellArray(), vtkPolyData()
+    points.SetData(numpy_to_vtk(surface.points, deep=True))
+    triangles.SetData(3, numpy_to_vtkIdTypeArray(surface.cells.ravel().astype(np.int64), deep=True))
+    data.SetPoints(points)
+    data.SetPolys(triangles)
+    return data
+
+
+def _collapsed(mesh: Mesh, budget: int) -> Mesh:
+    from vtkmodules.util.numpy_support import vtk_to_numpy
     from vtkmodules.vtkFiltersCore import vtkQuadricDecimation
 
-    points, triangles, surface = vtkPoints(), vtkCellArray(), vtkPolyData()
     # VTK's tolerances are absolute, and suit triangles of about unit size.
     scale = 1 / np.sqrt(mesh.measures().mean())
-    points.SetData(numpy_to_vtk(mesh.points * scale, deep=True))
-    triangles.SetData(3, numpy_to_vtkIdTypeArray(mesh.cells.ravel().astype(np.int64), deep=True))
-    surface.SetPoints(points)
-    surface.SetPolys(triangles)
     collapse = vtkQuadricDecimation()
-    collapse.SetInputData(surface)
+    collapse.SetInputData(as_polydata(mesh.moved_to(mesh.points * scale)))
     collapse.SetTargetReduction(1 - budget / len(mesh.cells))
     collapse.VolumePreservationOn()
     collapse.Update()

@@ -113,7 +113,7 @@ def _empty_cells(mesh: Mesh) -> Repair | None:
 
 
 def _flaps(mesh: Mesh) -> Repair | None:
-    """Triangles back to back. Unlike a repeat on a surface, they leave no edge with an odd count."""
+    """Triangles back to back. Unlike a repeat on a surface, they give no edge an odd count."""
     firsts = first_equal_rows(np.sort(mesh.cells, axis=1))
     flaps = np.bincount(firsts)[firsts] == 2
     if mesh.kind != "surface" or not 0 < flaps.mean() <= MOST_SPECKS:
