@@ -14,6 +14,13 @@ NAMES = (
     "preview",
     "atlas",
     "register",
+    "modes",
+    "classify",
+    "compare",
+    "regress",
+    "cluster",
+    "atypicality",
+    "place",
 )
 """The modules of this package that define an `ANALYSIS`."""
 

@@ -12,6 +12,14 @@ COMMANDS = {
     "inspect": "Say what a file or a cohort holds.",
     "atlas": "Prepare a cohort and build its atlas.",
     "register": "Match one shape to another.",
+    "modes": "Find an atlas's principal modes.",
+    "classify": "Classify an atlas's subjects, with cross-validation.",
+    "compare": "Test whether groups differ in shape, and map where.",
+    "regress": "Test whether shape changes with a number, and map where.",
+    "cluster": "Cluster an atlas's subjects.",
+    "atypicality": "Score how unusual each subject is.",
+    "place": "Place new specimens in a frozen atlas.",
+    "export": "Write a result's tables and its methods paragraph.",
 }
 """The modules of this package that define a `command`, with their lines in the help."""
 PLUGINS = {

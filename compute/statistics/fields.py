@@ -11,7 +11,7 @@ from compute.statistics.space import Array
 _STEP = 0.02
 """Of the finite differences that give the Jacobian, in deformation widths."""
 _MOST_CLASHES = 0.02
-"""The share of a surface's edges that may be wound against a neighbour, as at non-manifold seams."""
+"""The share of a surface's edges that may be wound against a neighbour, as at seams."""
 _TINY = 1e-12
 
 
@@ -19,7 +19,7 @@ class Fields(NamedTuple):
     """Of one object. Both are (subject, vertex, channel)."""
 
     displacement: Array
-    """Outward along the normal where there is one, since sliding changes no shape. Else a vector."""
+    """Along the outward normal if there is one, as sliding changes no shape. Else a vector."""
     log_size: Array
     """The log ratio of the area or length around a vertex, or of the space around a landmark."""
 
@@ -47,7 +47,7 @@ def jacobians(points: Points, deformation: Deformation, momenta: Array) -> Array
 
 
 def outward_normals(mesh: Mesh) -> Points | None:
-    """Of a surface or a closed plane curve, if wound one way. An open surface's convex side is out."""
+    """Of a surface or a closed plane curve, if wound one way. An open one's convex side is out."""
     if not _has_sides(mesh):
         return None
     vectors = mesh.vectors() if mesh.kind == "surface" else mesh.vectors()[:, ::-1] * (1, -1)

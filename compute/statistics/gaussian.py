@@ -8,7 +8,7 @@ counts against that group, and leave-1-out falls below chance.
 
 W is the total scatter, which needs no labels, less a term whose rank is the number of groups. So by
 Woodbury's identity one eigendecomposition serves every labelling, dimension and ridge. With Y the
-groups' indicators scaled to unit length and H the hat matrix of their ridge regression on the modes,
+groups' indicators scaled to unit length and H the hat matrix of their ridge regression,
 
     (x - m_g)' (W + ridge I)^-1 (x - m_g) = leverage(x) + r' (I - Y'HY)^-1 r - 1 / n_g
 

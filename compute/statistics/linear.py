@@ -46,10 +46,9 @@ class LinearTest:
         """Whether the variable can be told from the covariates, with something left over."""
         return bool(_span(self._scaled).any(axis=0).sum() == self._scaled.shape[1] < self.freedom)
 
-    @property
-    def arrangements(self) -> int:
-        """How many of the permutations differ."""
-        return len({self._variable[order].tobytes() for order in self._donors})
+    def arranged(self) -> Indices:
+        """(permutation, subject): which of the variable's distinct values each subject takes."""
+        return np.unique(self._variable, axis=0, return_inverse=True)[1].ravel()[self._donors]
 
     def adjusted(self, responses: Array) -> Array:
         """(..., subject, column), less what the covariates and the mean predict."""

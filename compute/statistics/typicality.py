@@ -2,9 +2,9 @@
 
     D²_g(x) = (n - groups)  n_g / (n_g + 1)  (x - m_g)' (W + ridge I)^-1 (x - m_g)
 
-W is the scatter within groups, and the ridge its mean eigenvalue. A score is log D in robust standard
-deviations of the cohort's own, each measured with the subject's block left out. So members and new
-specimens share one scale.
+W is the scatter within groups, and the ridge its mean eigenvalue. A score is log D in robust
+standard deviations of the cohort's own, each measured with the subject's block left out. So members
+and new specimens share one scale.
 """
 
 from typing import NamedTuple

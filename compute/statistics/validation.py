@@ -14,6 +14,8 @@ from compute.statistics.space import Array, Indices
 
 Scheme = Literal["leave-1-out", "leave-2-out", "folds"]
 
+MOST_LEFT_OUT_IN_TURN = 200
+"""Larger cohorts are cross-validated in a few folds, unless told otherwise."""
 MOST_TESTED_PAIRS = 300
 """Leave-2-out tests its accuracy on a sample of this many pairs, drawn without the labels."""
 _NUMBERS_AT_ONCE = 500_000
@@ -62,7 +64,7 @@ def folds_of(sample: Sample, scheme: Scheme, count: int, rng: np.random.Generato
 
 
 def _dealt(sample: Sample, blocks: list[Indices], count: int, rng: np.random.Generator) -> Indices:
-    """Each block's fold: blocks are shuffled, sorted by their commonest label, and dealt in turn."""
+    """Each block's fold: blocks are shuffled, sorted by commonest label, and dealt in turn."""
     commonest = np.array([np.bincount(sample.labels[block]).argmax() for block in blocks])
     return np.argsort(np.argsort(commonest + rng.random(len(blocks)))) % count
 
@@ -113,7 +115,9 @@ def _verdicts(sample: Sample, held: Indices, labellings: Indices) -> Iterator[Ve
         yield classifier.classify(known, sample.groups, sample.coordinates[held])
 
 
-def _batches(folds: Sequence[Indices], stage: str, observe: Observer) -> Iterator[Sequence[Indices]]:
+def _batches(
+    folds: Sequence[Indices], stage: str, observe: Observer
+) -> Iterator[Sequence[Indices]]:
     step = thread_count() * (1 + len(folds) // 50)
     for first in range(0, len(folds), step):
         observe(Progress(stage, first / len(folds)))

@@ -1,0 +1,77 @@
+"""The subject table's columns, read as categories or as numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from compute.errors import InputError
+from compute.files.columns import tidied_column
+from compute.files.names import column_key, in_natural_order, listed
+from compute.files.text import is_number
+from compute.shapes.cohort import Table
+from compute.statistics.space import Array, Indices
+
+COLUMN_SETTINGS = ("by", "related", "on", "adjust", "categorical")
+SIZE = "size"
+"""Stands for the log of each subject's size, unless the table has a column of this name."""
+MOST_GROUPS = 50
+
+
+def find_column(table: Table, name: str) -> str | None:
+    alike = [column for column in table if column_key(column) == column_key(name)]
+    return name if name in table else alike[0] if len(alike) == 1 else None
+
+
+def cells_of(table: Table, name: str) -> list[str]:
+    column = find_column(table, name)
+    if column is None:
+        others = f"It has: {listed(list(table), 20)}." if table else "Add a subject table."
+        raise InputError(f"The subject table has no column '{name}'. {others}")
+    cells = categories(table[column], column)
+    if not any(cells):
+        raise InputError(f"Column '{column}' is empty. Fill it in, or choose another.")
+    return cells
+
+
+def categories(cells: Sequence[str], name: str = "") -> list[str]:
+    """Missing values empty, and the others in one spelling: `Control` is `control`, 1.0 is 1."""
+    tidied = tidied_column(name, [" ".join(cell.split()) for cell in cells])
+    return [re.sub(r"^([+-]?[0-9]+)\.0*$", r"\1", cell) for cell in tidied]
+
+
+def coded(cells: Sequence[str]) -> tuple[list[str], Indices]:
+    """The distinct values in natural order, and each cell's place among them."""
+    values = in_natural_order(set(cells))
+    places = {value: place for place, value in enumerate(values)}
+    return values, np.array([places[cell] for cell in cells], np.intp)
+
+
+def is_numeric(cells: Sequence[str]) -> bool:
+    """Whether most values are numbers. A few that are not are then mistakes."""
+    given = [cell for cell in cells if cell]
+    return 2 * sum(map(is_number, given)) > len(given)
+
+
+def numbers(name: str, cells: Sequence[str]) -> Array:
+    if wrong := [cell for cell in cells if not is_number(cell) or abs(float(cell)) > 1e30]:
+        cure = "Correct or empty those cells" if is_numeric(cells) else "Compare its groups instead"
+        raise InputError(
+            f"Column '{name}' should hold numbers, but has {listed(sorted(set(wrong)), 3)}. {cure}."
+        )
+    return np.array(cells, float)
+
+
+def grouping_columns(table: Table) -> list[str]:
+    """Those that put most of the subjects they describe into a few groups, `group` first."""
+
+    def groups_well(cells: Sequence[str]) -> bool:
+        sizes = np.array(list(Counter(filter(None, categories(cells))).values()))
+        return 2 <= (sizes > 1).sum() <= MOST_GROUPS and 2 * (sizes == 1).sum() <= sizes.sum()
+
+    return sorted((name for name in table if groups_well(table[name])), key="group".__ne__)
+
+
+def numeric_columns(table: Table) -> list[str]:
+    return [name for name, cells in table.items() if is_numeric(cells) and len({*cells} - {""}) > 1]

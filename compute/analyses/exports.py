@@ -1,0 +1,88 @@
+"""A result's tables, shapes and methods as files that other programs open."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from compute.analyses.child import ChildResult, Drawn, Sheet
+from compute.analyses.methods import methods_text
+from compute.analyses.results import Result, result_folder
+from compute.errors import InputError
+from compute.files.tables import write_csv
+
+
+def sheets(result: Result, named: bool) -> dict[str, Sheet]:
+    """By file name. Unless they are named, subjects have their numbers in the atlas."""
+    if isinstance(result, ChildResult):
+        return result.tables(result.names if named else None)
+    from compute.analyses.fit_result import FitResult
+
+    if not isinstance(result, FitResult):
+        raise InputError(f"A result of '{result.analysis}' has no tables. Export an atlas's.")
+    points = result.control_points
+    subjects = result.cohort.names if named else range(1, len(result.momenta) + 1)
+    return {
+        "momenta": momenta_sheet(subjects, result.momenta),
+        "control_points": Sheet.of({"point": range(1, len(points) + 1)}, by_axis(points)),
+    }
+
+
+def momenta_sheet(subjects: Sequence[object], momenta: np.ndarray) -> Sheet:
+    """A row for each subject and control point: a spreadsheet has too few columns for wide ones."""
+    count, points, axes = momenta.shape
+    keys = {
+        "subject": [subject for subject in subjects for _ in range(points)],
+        "point": list(range(1, points + 1)) * count,
+    }
+    return Sheet.of(keys, by_axis(momenta.reshape(-1, axes)))
+
+
+def by_axis(vectors: np.ndarray) -> dict[str, np.ndarray]:
+    return dict(zip("xyz", vectors.T, strict=False))
+
+
+def csv_bytes(sheet: Sheet) -> bytes:
+    with TemporaryDirectory() as folder:
+        write_csv(Path(folder, "sheet.csv"), *sheet)
+        return Path(folder, "sheet.csv").read_bytes()
+
+
+def export(result: Result, out: Path | str, named: bool = True) -> Path:
+    """Write the tables and the methods into a new folder."""
+    with result_folder(out) as folder:
+        _write_sheets(sheets(result, named), folder)
+        _write_methods(result, folder)
+    return folder
+
+
+def write_readable(result: ChildResult, folder: Path) -> None:
+    """The part of a result folder that is for people. No name goes into it."""
+    _write_sheets(result.tables(), folder / "tables")
+    _write_methods(result, folder)
+    for stem, drawn in result.shapes().items():
+        _write_shape(drawn, folder / "vtk", stem)
+
+
+def _write_sheets(named: Mapping[str, Sheet], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, sheet in named.items():
+        write_csv(folder / f"{name}.csv", *sheet)
+
+
+def _write_methods(result: Result, folder: Path) -> None:
+    (folder / "methods.txt").write_text(methods_text(result), encoding="utf-8")
+
+
+def _write_shape(drawn: Drawn, folder: Path, stem: str) -> None:
+    from compute.files.vtk import write_vtk
+
+    folder.mkdir(exist_ok=True)
+    first = 0
+    for number, mesh in enumerate(drawn.specimen.values(), 1):
+        own = slice(first, first := first + len(mesh.points))
+        suffix = f"_object_{number}" if len(drawn.specimen) > 1 else ""
+        write_vtk(
+            folder / f"{stem}{suffix}.vtk", mesh, {k: v[own] for k, v in drawn.values.items()}
+        )

@@ -1,0 +1,110 @@
+"""The principal modes of an atlas: the ways in which its subjects differ most."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from compute.analyses.child import ChildResult, Drawn, Sheet, Stored, mode_columns
+from compute.analyses.inquiry import Atlas, inquiry
+from compute.analyses.questions import RelatedSettings
+from compute.analyses.results import Analysis
+from compute.progress import Observer, Progress, unobserved
+from compute.shapes.cohort import Table
+from compute.statistics.permutations import members_of
+from compute.statistics.space import generalisation, mode_momenta
+from compute.statistics.validation import MOST_LEFT_OUT_IN_TURN
+
+_SAVED_MODES, _SAVED_SIGMAS, _FOLDS = 3, 2, 10
+
+
+class ModesSettings(RelatedSettings):
+    pass
+
+
+class ModesResult(ChildResult):
+    mean = Stored()  # (point, axis)
+    modes = Stored()  # (mode, point, axis), of unit norm
+    scores = Stored()  # (subject, mode)
+    generalisation = Stored()
+    """(mode,): the share of held-out subjects' variance that the modes up to each explain."""
+
+    @property
+    def deviations(self) -> np.ndarray:
+        return self.scores.std(axis=0, ddof=1)
+
+    @property
+    def explained(self) -> np.ndarray:
+        return self.deviations**2 / (self.deviations**2).sum()
+
+    @property
+    def compactness(self) -> np.ndarray:
+        return self.explained.cumsum()
+
+    def along(self, mode: int, sigmas: float) -> np.ndarray:
+        """The momenta that lie so many standard deviations from the mean."""
+        return self.mean + sigmas * self.scores[:, mode].std(ddof=1) * self.modes[mode]
+
+    @property
+    def conclusion(self) -> str:
+        needed = int(np.searchsorted(self.compactness, 0.9))
+        return (
+            f"The first mode explains {self.explained[0]:.0%} of the variance. It takes "
+            f"{needed + 1} of {len(self.modes)} to explain 90%, or "
+            f"{self.generalisation[needed]:.0%} in subjects that were held out."
+        )
+
+    @property
+    def method(self) -> str:
+        related = self.settings["related"]
+        together = f", keeping specimens with the same '{related}' together" if related else ""
+        return (
+            "Principal modes of the initial momenta were computed in the metric of the deformation "
+            "kernel (Vaillant et al., 2004). Their generalisation was measured by cross-validation "
+            f"in {self.summary['folds']} folds{together}."
+        )
+
+    def tables(self, names: Sequence[str] | None = None) -> dict[str, Sheet]:
+        curves = ("deviations", "explained", "compactness", "generalisation")
+        numbers = {"mode": range(1, len(self.modes) + 1)}
+        return {
+            "scores": self._by_subject(names, mode_columns(self.scores)),
+            "modes": Sheet.of(numbers, {name: getattr(self, name) for name in curves}),
+        }
+
+    def shapes(self) -> dict[str, Drawn]:
+        return {
+            f"mode_{mode + 1}_{side}_{_SAVED_SIGMAS}sd": Drawn(self.shape(self.along(mode, sigmas)))
+            for mode in range(len(self.modes))[:_SAVED_MODES]
+            for side, sigmas in (("minus", -_SAVED_SIGMAS), ("plus", _SAVED_SIGMAS))
+        }
+
+
+def modes(
+    atlas: Atlas,
+    out: Path | str,
+    settings: ModesSettings | None = None,
+    observe: Observer = unobserved,
+    *,
+    table: Table | None = None,
+) -> ModesResult:
+    settings = settings or ModesSettings()
+    with inquiry("modes", atlas, out, settings, table) as asked:
+        observe(Progress("Finding the modes"))
+        chosen = asked.everyone(settings.related)
+        momenta, blocks = asked.momenta(chosen), chosen.blocks
+        scores = asked.embed(momenta)
+        if len(chosen) > MOST_LEFT_OUT_IN_TURN:
+            blocks = asked.rng.permutation(blocks.max() + 1)[blocks] % _FOLDS
+        folds = members_of(blocks)
+        arrays = {
+            "mean": momenta.mean(axis=0),
+            "modes": mode_momenta(momenta, scores),
+            "scores": scores,
+            "generalisation": generalisation(scores, folds),
+        }
+        summary = {"modes": scores.shape[1], "folds": len(folds)}
+        return asked.answer(ModesResult, chosen, arrays, summary)
+
+
+ANALYSIS = Analysis("modes", "Modes", ModesSettings, ModesResult, modes, "atlas")

@@ -1,0 +1,30 @@
+"""`anatlas place`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from compute.analyses.place import ANALYSIS, PlaceSettings
+from compute.cli.options import Labels, Out, with_settings
+from compute.cli.questions import AtlasFolder, NewTable, ask, report
+
+
+@with_settings(PlaceSettings)
+def command(
+    atlas: AtlasFolder,
+    specimens: Annotated[Path, typer.Argument(help="A file, a folder or a zip of new specimens.")],
+    out: Out,
+    settings: PlaceSettings,
+    table: NewTable = None,
+    labels: Labels = False,
+) -> None:
+    """Align new specimens onto a frozen atlas, then register, score and classify them."""
+    from compute.files.cohorts import read_cohort
+
+    new = read_cohort(specimens, labels=labels)
+    result = ask(ANALYSIS, atlas, out, settings, table, specimens=new)
+    for finding in result.findings:
+        if finding.severity == "warning":
+            typer.echo(f"[{finding.severity}] {finding}")
+    report(result)

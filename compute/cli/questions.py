@@ -1,0 +1,48 @@
+"""What the commands that ask something of an atlas have in common."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from compute.analyses.child import ChildResult
+from compute.analyses.inquiry import open_atlas
+from compute.analyses.results import Analysis
+from compute.cli.options import Command, Out, with_settings
+from compute.cli.progress import progress_bar
+from compute.preparation.settings import Settings
+
+AtlasFolder = Annotated[Path, typer.Argument(help="The folder that `anatlas atlas` wrote.")]
+NewTable = Annotated[
+    Path | None, typer.Option(help="A table of the atlas's subjects, to use in place of its own.")
+]
+
+
+def question(analysis: Analysis, description: str) -> Command:
+    @with_settings(analysis.settings)
+    def command(atlas: AtlasFolder, out: Out, settings: Settings, table: NewTable = None) -> None:
+        report(ask(analysis, atlas, out, settings, table))
+
+    command.__doc__ = description
+    return command
+
+
+def ask(
+    analysis: Analysis, atlas: Path, out: Path, settings: Settings, table: Path | None, **more: Any
+) -> Any:
+    fit = open_atlas(atlas)
+    if table:
+        from compute.files.subject_table import join_table
+
+        more["table"], findings = join_table(table, fit.cohort.names)
+        for finding in findings:
+            typer.echo(f"[{finding.severity}] {finding}")
+    with progress_bar() as observe:
+        return analysis.run(fit, out, settings, observe, **more)
+
+
+def report(result: ChildResult) -> None:
+    closing = f"The result is in {result.folder}; `anatlas export` writes its tables with names."
+    typer.echo(
+        "\n".join([*result.notes, result.conclusion, *result.details(result.names), closing])
+    )
