@@ -34,10 +34,10 @@ def against_the_grain(mesh: Mesh, pieces: Numbers) -> Mask | None:
     return courses @ grain < 0 if coherences[-1] > LEAST_COHERENCE else None
 
 
-def stored_in_order(mesh: Mesh, pieces: Numbers, reversed_cells: Mask) -> Mesh:
-    """With cells and points numbered as if the file had held those curves reversed."""
-    numbers = np.arange(len(pieces))
-    cells = mesh.cells[np.lexsort((np.where(reversed_cells, -numbers, numbers), pieces))]
+def stored_in_order(mesh: Mesh, pieces: Numbers) -> Mesh:
+    """With cells and points numbered in the direction that each curve now runs."""
+    starts, ends = mesh.cells.T
+    cells = mesh.cells[np.lexsort((np.where(starts < ends, starts, -starts), pieces))]
     used, firsts, places = np.unique(cells.ravel(), return_index=True, return_inverse=True)
     order = np.argsort(firsts)
-    return Mesh(mesh.points[used[order]], np.argsort(order)[places].reshape(cells.shape))
+    return Mesh(mesh.points[used[order]], np.argsort(order).astype(np.int32)[places].reshape(-1, 2))

@@ -40,4 +40,4 @@ def extent_of(objects: Iterable[Mesh]) -> Extent:
         sums = corners.sum(axis=1)
         first += weights @ sums / k
         second += weights @ ((corners**2).sum(axis=(1, 2)) + (sums**2).sum(axis=1)) / (k * (k + 1))
-    return Extent(origin + first, float(np.sqrt(max(second - first @ first, 0))))
+    return Extent(origin + first, float(np.sqrt(np.maximum(second - first @ first, 0))))

@@ -12,7 +12,8 @@ from compute.progress import Observer, Progress
 from compute.shapes.findings import Finding, Severity
 from compute.shapes.mesh import Mesh
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 
 @dataclass(eq=False)

@@ -73,7 +73,7 @@ def _estimated(shape: Array, mean: Array) -> Array | None:
     """Bend the mean onto the known landmarks, and see where it takes the others."""
     from scipy.interpolate import RBFInterpolator
 
-    known = np.isfinite(shape).all(axis=1)
+    known = np.isfinite(shape[:, 0])
     if known.mean() < 1 - MOST_ESTIMATED or not np.isfinite(mean).all():
         return None
     whitened, spreads, _ = np.linalg.svd(mean - mean.mean(axis=0), full_matrices=False)

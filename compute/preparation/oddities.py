@@ -29,7 +29,7 @@ def report_oddities(members: Sequence[Member], placement: Placement, *, aligned:
     suspects &= (witnesses >= (~suspects).sum() / 2) | (proper > fence)
     sure = (proper > SURELY_MIRRORED * (mirrored + NOISE)) & (mirrored <= fence)
     sure &= aligned and witnesses >= FEWEST_WITNESSES
-    for s in np.flatnonzero(suspects):
+    for s in np.flatnonzero(suspects).tolist():
         members[s].report(
             "error" if sure[s] else "warning",
             "mirrored",
@@ -38,7 +38,7 @@ def report_oddities(members: Sequence[Member], placement: Placement, *, aligned:
             "If it is from the other side of the body or has a flipped axis, mark it in a table "
             "column and name that column in the Mirror setting; or exclude it.",
         )
-    for s in np.flatnonzero((distances > fence) & (len(members) >= FEWEST_FOR_OUTLIERS)):
+    for s in np.flatnonzero((distances > fence) & (len(members) >= FEWEST_FOR_OUTLIERS)).tolist():
         members[s].report(
             "warning",
             "outlier",

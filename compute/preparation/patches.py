@@ -109,8 +109,8 @@ def _gathered(dense: Patches, groups: Numbers) -> Patches:
     products = dense.directions[:, :, None] * dense.directions[:, None, :]
     axes = np.linalg.eigh(sums_by(groups, products.reshape(-1, 9)).reshape(-1, 3, 3))[1][..., -1]
     spread = np.bincount(groups, ((dense.places - places[groups]) ** 2).sum(axis=1)) / sizes
-    flat, weights = np.bincount(groups, dense.flat) > 0, np.bincount(groups, dense.weights)
-    return Patches(places, np.ascontiguousarray(axes), flat, weights, 2 * np.sqrt(spread))
+    flat, weights = sums_by(groups, np.c_[dense.flat, dense.weights]).T.copy()
+    return Patches(places, np.ascontiguousarray(axes), flat > 0, weights, 2 * np.sqrt(spread))
 
 
 def _moments(dense: Patches, dimension: int) -> tuple[Array, Array]:

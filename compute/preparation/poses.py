@@ -137,7 +137,7 @@ def _choose(options: Sequence[Poses], given: GivenPoses | None) -> Poses:
 def _mean_shape(anchor: Patches, shapes: Sequence[Patches], poses: Poses, used: Mask) -> Patches:
     """The anchor, with each patch moved to the mean of its closest points on the subjects."""
     places = anchor.places.copy()
-    for s in np.flatnonzero(used):
+    for s in np.flatnonzero(used).tolist():
         places[:, :3] -= offsets_from(anchor, shapes[s], poses.take([s])) / used.sum()
     return anchor._replace(places=places)
 

@@ -55,8 +55,8 @@ def repairs_of(mesh: Mesh) -> list[Repair]:
 
 def cut_out_broken_points(mesh: Mesh) -> Repair | None:
     """Remove NaN and infinite points with their cells, if there are some and the hole is small."""
-    broken = ~np.isfinite(mesh.points).all(axis=1)
-    lost = broken[mesh.cells].any(axis=1)
+    broken = ~np.asarray(np.isfinite(mesh.points).all(axis=1))
+    lost = np.asarray(broken[mesh.cells].any(axis=1))
     if not broken.any() or lost.sum() > MOST_BROKEN_CELLS * len(lost):
         return None
     return Repair(
@@ -68,7 +68,7 @@ def cut_out_broken_points(mesh: Mesh) -> Repair | None:
 
 
 def _unused_points(mesh: Mesh) -> Repair | None:
-    unused = len(mesh.points) - np.count_nonzero(np.bincount(mesh.cells.ravel()))
+    unused = len(mesh.points) - int(np.count_nonzero(np.bincount(mesh.cells.ravel())))
     fault = f"has {counted(unused, 'point')} in no {CELL_NAMES[mesh.kind]}."
     return Repair(mesh, "unused-points", fault, "Removed.") if unused else None
 
@@ -81,7 +81,7 @@ def _duplicate_points(mesh: Mesh) -> Repair | None:
         firsts = _curve_joints(mesh, firsts)
     merged = len(firsts) - len(np.unique(firsts))
     fault = f"has {counted(merged, 'duplicate vertex', 'duplicate vertices')}."
-    welded = Mesh(mesh.points, firsts[mesh.cells])
+    welded = Mesh(mesh.points, firsts[mesh.cells].astype(np.int32))
     return Repair(welded, "duplicate-vertices", fault, "Merged.") if merged else None
 
 

@@ -33,7 +33,7 @@ def settle_units(members: Sequence[Member], *, keep_size: bool) -> list[Extent]:
     distant = ~usual & (_times(radii / median) >= OTHER_UNIT)
     offsets = np.log(_times(radii[usual] / median))
     fence = max(upper_fence(np.r_[offsets, -offsets], UNUSUAL_DEVIATIONS), np.log(UNUSUAL_RATIO))
-    for s in np.flatnonzero(distant | (np.log(_times(radii / median)) > fence)):
+    for s in np.flatnonzero(distant | (np.log(_times(radii / median)) > fence)).tolist():
         factor = _conversion(radii[s], radii[usual]) if distant[s] and usual.mean() > 0.5 else None
         fault = f"Is {_compared(radii[s] / median)} than the cohort's usual size."
         if factor:
@@ -76,7 +76,7 @@ def _check_proportions(members: Sequence[Member], radii: Array) -> None:
         shares = np.maximum(shares, 1e-12)
         usual = _usual(shares)
         ratios = shares / _median(shares[usual])
-        for s in np.flatnonzero(~usual & (_times(ratios) >= OTHER_UNIT)):
+        for s in np.flatnonzero(~usual & (_times(ratios) >= OTHER_UNIT)).tolist():
             fault = f'Object "{name}" is {_compared(ratios[s])} than usual beside the others.'
             cure = "Save all of this subject's objects in one unit and frame, or exclude it."
             members[s].report("error", "unit", fault, cure)

@@ -56,7 +56,7 @@ def wind(mesh: Mesh) -> Wound:
     if (backward := against_the_grain(turned(mesh, turn), pieces)) is None:
         return Wound(turned(mesh, turn), float(turn.mean()), one_sided)
     turn ^= backward[pieces]
-    return Wound(stored_in_order(turned(mesh, turn), pieces, turn), float(turn.mean()), one_sided)
+    return Wound(stored_in_order(turned(mesh, turn), pieces), float(turn.mean()), one_sided)
 
 
 def turned(mesh: Mesh, which: Mask) -> Mesh:
@@ -166,7 +166,7 @@ def _bulges(mesh: Mesh, pieces: Numbers) -> Array:
     sizes = np.maximum(np.bincount(pieces, measures), np.finfo(float).tiny)
     arms = centres - (sums_by(pieces, centres * measures[:, None]) / sizes[:, None])[pieces]
     if mesh.dimension == 2:
-        return np.bincount(pieces, arms[:, 0] * vectors[:, 1] - arms[:, 1] * vectors[:, 0])
+        return sums_by(pieces, arms[:, :1] * vectors[:, 1:] - arms[:, 1:] * vectors[:, :1])[:, 0]
     normals = sums_by(pieces, vectors if mesh.kind == "surface" else np.cross(arms, vectors))
     leading = normals[np.arange(len(normals)), np.abs(normals).argmax(axis=1)]
     if mesh.kind == "curves":
