@@ -14,6 +14,8 @@ NAMES = (
     "preview",
     "atlas",
     "register",
+    "growth",
+    "matching",
     "modes",
     "classify",
     "compare",

@@ -19,6 +19,8 @@ COMMANDS = {
     "cluster": "Cluster an atlas's subjects.",
     "atypicality": "Score how unusual each subject is.",
     "place": "Place new specimens in a frozen atlas.",
+    "growth": "Find where growth happened, from landmarks.",
+    "match": "Match landmarks, with growth at the sites you give.",
     "export": "Write a result's tables and its methods paragraph.",
 }
 """The modules of this package that define a `command`, with their lines in the help."""

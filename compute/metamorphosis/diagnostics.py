@@ -39,7 +39,9 @@ def mixing_of(series: list[Floats]) -> Mixing:
 def r_hat(series: Floats) -> float:
     halves = _halves(series)
     ratios = [_variances(_scores(each)) for each in (halves, abs(halves - np.median(halves)))]
-    return max(min((total / within) ** 0.5, _STUCK) if within else _STUCK for within, total in ratios)
+    return max(
+        min((total / within) ** 0.5, _STUCK) if within else _STUCK for within, total in ratios
+    )
 
 
 def effective_samples(series: Floats) -> float:

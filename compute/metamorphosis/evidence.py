@@ -20,7 +20,7 @@ from compute.progress import Observer, Progress, unobserved
 
 WIDTH, GROWTH_WIDTH = 0.7 * 2**0.5, 0.2 * 2**0.5
 AMPLITUDES, FLOORS = (0.3, 1.0, 3.0), tuple(np.logspace(-4, 1, 21))
-_SPACING, _REACH, _MARGIN = 0.15, 1.8, 0.3
+_SPACING, _REACH, _FARTHEST, _MARGIN = 0.15, 1.8, 4.2, 0.3
 _MOST_TICKS = {2: 100, 3: 20}
 _HOPELESS = 10.0
 """A floor whose log likelihood is this far below the best is skipped."""
@@ -41,9 +41,31 @@ class Evidence(NamedTuple):
         return self.lattice.log_prior[:, None] + self.log_ratios
 
 
+def freeze(
+    pair: Pair,
+    width: float = WIDTH,
+    growth_width: float = GROWTH_WIDTH,
+    amplitude: float | None = None,
+    floor: float | None = None,
+) -> Frozen:
+    """A level that is not given is averaged over."""
+    levels = [amplitude] if amplitude else AMPLITUDES, [floor] if floor else FLOORS
+    halfway, moves = (pair.source + pair.target) / 2, (pair.target - pair.source)[None]
+    return Frozen(halfway, moves, width, growth_width, *map(namespace(moves).asarray, levels))
+
+
+def narrowest_bump(frozen: Frozen) -> float:
+    """A narrower one could hide between the nodes of the largest lattice."""
+    return 4 / 3 * _extent(frozen) / _MOST_TICKS[len(frozen.midpoints)]
+
+
+def _extent(frozen: Frozen) -> float:
+    return float(np.clip(float(abs(frozen.midpoints).max()) + _MARGIN, _REACH, _FARTHEST))
+
+
 def lattice_for(frozen: Frozen) -> Lattice:
     """25 nodes along each axis, and more for a long specimen or a narrow bump."""
-    axes, extent = len(frozen.midpoints), max(_REACH, float(abs(frozen.midpoints).max()) + _MARGIN)
+    axes, extent = len(frozen.midpoints), _extent(frozen)
     spacing = max(_SPACING * min(1, frozen.growth_width / GROWTH_WIDTH), extent / _MOST_TICKS[axes])
     return Lattice(axes, spacing, int(np.ceil(extent / spacing - 1e-9)))
 
@@ -117,7 +139,9 @@ def level_weights(frozen: Frozen, centroids: Array) -> Floats:
     """The posterior of (floor, amplitude), averaged over these (problem, centroid, axis)."""
 
     def work(centroids: Array) -> tuple[Array]:
-        logs = frozen.log_likelihoods(frozen.touched(frozen.at(centroids).bumps.sum(axis=1)))[..., 0]
+        logs = frozen.log_likelihoods(frozen.touched(frozen.at(centroids).bumps.sum(axis=1)))[
+            ..., 0
+        ]
         return (namespace(logs).exp(logs - log_sum_exp(logs, (0, 1))).transpose(2, 0, 1),)
 
     size = len(frozen.floors) * frozen.midpoints.shape[1] ** 2

@@ -17,7 +17,7 @@ import numpy as np
 
 from compute.kernels.arrays import Array, namespace, to_host
 from compute.metamorphosis.lattice import Floats, Landscape
-from compute.progress import Status
+from compute.progress import Observer, Status, drive, unobserved
 
 Potential = Callable[[Array], tuple[Array, Array]]
 """U and its gradient at (chain, centroid, axis). U is not finite where a solve failed."""
@@ -53,6 +53,18 @@ class Chains(NamedTuple):
     accepted: Floats  # (iteration,), the share of chains that moved
 
 
+class Drawn(NamedTuple):
+    """Chains after their warm-up."""
+
+    samples: Floats  # (chain, draw, centroid, axis)
+    potentials: Floats
+    step: float
+    acceptance: float
+    jump_acceptance: float | None
+    failed: int
+    """Solves that failed, in the warm-up too. Each was a rejected proposal."""
+
+
 @dataclass(frozen=True, eq=False)
 class Sampler:
     posterior: Posterior
@@ -69,6 +81,16 @@ class Sampler:
     def warm_up(self) -> int:
         return min(max(100, self.draws // 5), 1000)
 
+    def run(self, observe: Observer = unobserved) -> Drawn:
+        end, first = drive(self, "Sampling", observe).state, self.warm_up
+        jumps, accepted = self._jumps(np.arange(first, end.iteration)), end.accepted[first:]
+        rates = (
+            float(accepted[~jumps].mean()),
+            float(accepted[jumps].mean()) if jumps.any() else None,
+        )
+        draws, potentials = end.draws[first:].swapaxes(0, 1), end.drawn_potentials[first:].T
+        return Drawn(draws, potentials, end.step, *rates, end.failed)
+
     def start(self) -> Chains:
         count, places = self.warm_up + self.draws, (self.chains, self.centroids)
         point, failed = self._measured(self._anywhere(self._random(0), places))
@@ -78,13 +100,15 @@ class Sampler:
 
     def step(self, state: Chains) -> Chains:
         xp, now, here = namespace(state.centroids), state.iteration, Point(*state[:3])
-        random, jumping = self._random(now + 1), self.jumps(now)
+        random, jumping = self._random(now + 1), self._jumps(now)
         move = self._jump if jumping else self._walk
         there, failed, correction = move(here, state.step, random)
         with np.errstate(invalid="ignore"):
             log_odds = here.potentials - there.potentials + correction
         taken = log_odds > xp.asarray(np.log(random.random(self.chains)))
-        point = Point(*(xp.where(taken, new.T, old.T).T for new, old in zip(there, here, strict=True)))
+        point = Point(
+            *(xp.where(taken, new.T, old.T).T for new, old in zip(there, here, strict=True))
+        )
         state.draws[now] = to_host(point.centroids)
         state.drawn_potentials[now] = to_host(point.potentials)
         state.accepted[now] = float(taken.mean())
@@ -96,7 +120,7 @@ class Sampler:
         mean = sum(solved) / max(1, len(solved))
         return Status(state.iteration, mean, len(state.draws) - state.iteration)
 
-    def jumps(self, iteration: Array) -> Array:
+    def _jumps(self, iteration: Array) -> Array:
         return (iteration % 2 == 1) & (self.method == "mala")
 
     def _random(self, iteration: int) -> np.random.Generator:
@@ -140,7 +164,10 @@ class Sampler:
         self, here: Point, beta: float, random: np.random.Generator
     ) -> tuple[Point, int, Array]:
         xp, lattice = namespace(here.centroids), self.posterior.landscape.lattice
-        which = xp.arange(self.chains), xp.asarray(random.integers(self.centroids, size=self.chains))
+        which = (
+            xp.arange(self.chains),
+            xp.asarray(random.integers(self.centroids, size=self.chains)),
+        )
         centroids = here.centroids.copy()
         centroids[which] = self._anywhere(random, (self.chains,))
         old, new = (
@@ -152,7 +179,9 @@ class Sampler:
     def _anywhere(self, random: np.random.Generator, shape: tuple[int, ...]) -> Array:
         """Places drawn evenly within a node's cell, the node by its chance."""
         lattice, values = self.posterior.landscape.lattice, self.posterior.landscape.values
-        nodes = np.searchsorted(self._running_chances, random.random(shape) * self._running_chances[-1])
+        nodes = np.searchsorted(
+            self._running_chances, random.random(shape) * self._running_chances[-1]
+        )
         within = random.uniform(-0.5, 0.5, (*shape, lattice.axes)) * lattice.spacing
         return namespace(values).asarray(lattice.nodes[nodes] + within)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from compute.kernels.arrays import Array, namespace
 from compute.metamorphosis.hamiltonian import Configuration, Metric, bumps
+from compute.metamorphosis.paths import refined_along
 from compute.metamorphosis.starts import Pair
 
 _MOST_CORRECTIONS = 10
@@ -33,6 +34,14 @@ class Geodesic:
         at = Configuration(self.metric, self.centroids, self.positions)
         rates = at.centroid_gradient(self.momenta)
         return (rates[:-1:2] + 4 * rates[1::2] + rates[2::2]).mean(axis=0) / 6
+
+    def on_steps(self, steps: int) -> "Geodesic":
+        """At fewer or more times. Both counts of steps are powers of two."""
+        phases = namespace(self.positions).stack([self.positions, self.momenta], axis=1)
+        while len(phases) <= steps:
+            phases = refined_along(phases, 0)
+        phases = phases[:: (len(phases) - 1) // steps]
+        return Geodesic(self.metric, self.centroids, phases[:, 0], phases[:, 1])
 
     def carry(self, points: Array) -> Array:
         """Where the smooth part of the flow has taken these (axis, point) at every second time."""

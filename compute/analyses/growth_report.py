@@ -1,0 +1,166 @@
+"""What a search for growth found, in sentences. None of them names a subject."""
+
+from typing import Any
+
+import numpy as np
+
+from compute.analyses.growth_inference import LARGEST_FROZEN_ERROR, Model, Weighed
+from compute.analyses.growth_pairs import MeanPair
+from compute.analyses.growth_settings import GrowthSettings
+from compute.metamorphosis.diagnostics import FEWEST_EFFECTIVE, LARGEST_R_HAT, Mixing
+from compute.metamorphosis.lattice import Floats
+from compute.preparation.layout import counted
+
+CONVINCING = 1.0
+"""log10 of the Bayes factor from which a site is shown."""
+SAME_SITE = 0.4
+"""In RMS radii."""
+FEW_LANDMARKS = 15
+_WORKS = (
+    "Bock A, Arnaudon A, Cotter C (2019). Selective metamorphosis for growth modelling with "
+    "applications to landmarks. Geometric Science of Information, LNCS 11712.",
+    "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC (2021). Rank-normalization, folding, "
+    "and localization: an improved R-hat for assessing convergence of MCMC. Bayesian Analysis "
+    "16:667–718.",
+)
+
+
+def factor_in_words(log10: float) -> str:
+    if abs(log10) >= 4:
+        return f"1e{np.floor(log10):.0f}"
+    # Rounded down, so that 9.96 does not read as the threshold.
+    digits = 10 ** (np.floor(log10) - 1)
+    return f"{np.floor(10**log10 / digits + 1e-9) * digits:,.4g}"
+
+
+def place_in_words(place: Floats, radius: float) -> str:
+    decimals = max(0, 2 - int(np.floor(np.log10(radius))))
+    return "(" + ", ".join(f"{round(each, decimals) + 0:.{decimals}f}" for each in place) + ")"
+
+
+def verdict(model: Model, pair: MeanPair, centroids: int) -> dict[str, Any]:
+    """The summary's entries on the evidence."""
+    weighed, entries = model.weighed, dict[str, Any](hangs_on=None, stability=None)
+    if weighed is None:
+        entries |= {"verdict": "not-assessed", "evidence": _unassessed(model, pair)}
+    else:
+        entries |= _assessed(weighed, pair.numbers, model.frame.radius)
+        entries["stability"] = _stability(weighed, model.frame.radius)
+    one_site = weighed.log10_bayes_factor if weighed else None
+    return entries | {
+        "show_site": entries["verdict"] != "none",
+        "log10_bayes_factor": one_site if centroids == 1 else None,
+        "one_site_log10_bayes_factor": one_site,
+        "frozen_error": model.frozen_error,
+    }
+
+
+def _unassessed(model: Model, pair: MeanPair) -> str:
+    if model.frozen_error is None:
+        return (
+            "The paper's model shows where growth would make the match cheapest, but cannot say "
+            "whether there was any."
+        )
+    farthest = pair.numbers[np.linalg.norm(np.subtract(*pair.ends), axis=1).argmax()]
+    return (
+        f"The deformation is too large for a Bayes factor: the frozen metric that it rests on is "
+        f"{model.frozen_error:.0%} off the geodesic's action, where {LARGEST_FROZEN_ERROR:.0%} is "
+        "allowed. The map comes from full geodesics and assumes that there was growth. "
+        f"Landmark {farthest} moves farthest; check that it is placed correctly."
+    )
+
+
+def _assessed(weighed: Weighed, numbers: Floats, radius: float) -> dict[str, Any]:
+    factor = f"Bayes factor {factor_in_words(weighed.log10_bayes_factor)} for one site against none"
+    if weighed.log10_bayes_factor < CONVINCING:
+        few = f" With {len(numbers)} landmarks, only gross growth could have been detected."
+        sentence = f"There is no evidence of local growth: {factor}, and 10 is needed."
+        return {"verdict": "none", "evidence": sentence + few * (len(numbers) < FEW_LANDMARKS)}
+    found = f"There is evidence of local growth near {place_in_words(weighed.mode, radius)}"
+    least, weakest = weighed.left_out.min(), int(numbers[weighed.left_out.argmin()])
+    if least >= CONVINCING:
+        sentence = (
+            f"{found}: {factor}, and at least {factor_in_words(least)} without any one landmark."
+        )
+        return {"verdict": "evidence", "evidence": sentence}
+    sentence = (
+        f"{found}, but it hangs on landmark {weakest}: {factor}, and {factor_in_words(least)} "
+        "without that landmark, so check that it is placed correctly."
+    )
+    return {"verdict": "one-landmark", "evidence": sentence, "hangs_on": weakest}
+
+
+def _stability(weighed: Weighed, radius: float) -> str | None:
+    if weighed.bootstrap is None:
+        return None
+    factors, sites = weighed.bootstrap
+    convincing = factors >= CONVINCING
+    sentence = (
+        f"The Bayes factor reaches 10 in {convincing.sum()} of {len(factors)} resamples of the "
+        "subjects"
+    )
+    if weighed.log10_bayes_factor < CONVINCING:
+        return f"{sentence}."
+    agreeing = convincing & (np.linalg.norm(sites - weighed.mode, axis=1) <= SAME_SITE * radius)
+    doubt = " The result depends on which subjects were measured." * bool(agreeing.mean() < 0.5)
+    return f"{sentence}, and at the same site in {agreeing.sum()}.{doubt}"
+
+
+def mixing_in_words(mixing: Mixing, failed: int, sampler: str) -> str:
+    figures = f"R-hat {mixing.r_hat:.3f}, {mixing.effective_samples:,.0f} effective samples"
+    failures = f" {counted(failed, 'failed solve')} counted as rejected." if failed else ""
+    if mixing.mixed:
+        return f"The chains have mixed: {figures}.{failures}"
+    return (
+        f"The chains have not mixed, so do not rely on the map: {figures}, where at most "
+        f"{LARGEST_R_HAT} and at least {FEWEST_EFFECTIVE} are needed. Draw more samples"
+        f"{', or choose the sampler mala' * (sampler == 'pcn')}.{failures}"
+    )
+
+
+def action_label(model: Model) -> str:
+    if model.frozen_error is None:
+        return "Action"
+    return "Minus log likelihood" + " ratio against no growth" * (model.frozen is not None)
+
+
+def methods(summary: dict[str, Any], pair: MeanPair, settings: GrowthSettings) -> str:
+    """A paragraph for a paper, with the works that it cites."""
+    used, (sources, targets) = summary["settings"], map(len, pair.choice[2:])
+    compared = {
+        "pair": "two shapes",
+        "pairs": f"the mean shapes of {sources} individuals at two stages",
+        "groups": f"the mean shapes of two groups of {sources} and {targets} subjects",
+    }["groups" if sources != targets else pair.choice.design]
+    sampler = {
+        "mala": "Langevin steps alternating with independent jumps",
+        "pcn": "preconditioned Crank-Nicolson steps",
+    }[settings.sampler]
+    sentences = [
+        f"Local growth between {compared}, with {len(pair.numbers)} landmarks, was inferred by "
+        f"selective metamorphosis (Bock et al., 2019) in Anatlas, with Gaussian kernels exp(-r²/w²) "
+        f"of width {used['deformation_width']:.4g} for the deformation and "
+        f"{used['growth_width']:.4g} for growth.",
+        _likelihood(summary, pair),
+        f"The posterior of {counted(settings.centroids, 'site')} was sampled by {sampler}, in "
+        f"{counted(settings.chains, 'chain')} with {used['samples']:,} samples in all (seed "
+        f"{settings.seed}); R-hat (Vehtari et al., 2021) was {summary['r_hat']:.3f}, with "
+        f"{summary['effective_samples']:,.0f} effective samples.",
+    ]
+    return "\n\n".join([" ".join(sentences), "Works to cite", "\n".join(_WORKS)]) + "\n"
+
+
+def _likelihood(summary: dict[str, Any], pair: MeanPair) -> str:
+    used, levels = summary["settings"], []
+    for name, averaged in (("amplitude", "3 amplitudes from 0.3 to 3"), ("floor", "21 floors")):
+        levels.append(f"{name} {used[name]:.3g}" if used[name] else f"an average over {averaged}")
+    if not pair.aligned:
+        form = "The coordinates were used as given, and the likelihood was exp(-S) for the action S"
+    else:
+        action = "of the geodesic" if summary["verdict"] == "not-assessed" else "under that metric"
+        form = (
+            "Position, rotation and size were removed. For M landmarks in d dimensions the "
+            "likelihood was S^(-dM/2) det(G)^(-d/2), G being the cometric halfway between the "
+            f"shapes and S the action {action}"
+        )
+    return f"{form}, with {' and '.join(levels)}."

@@ -1,0 +1,148 @@
+"""The settings of selective metamorphosis. `None` leaves a value to the model."""
+
+import re
+from copy import copy
+from typing import Any, Literal
+
+from pydantic import field_validator
+
+from compute.preparation.settings import MachineSettings, PreparationSettings, setting
+
+MOST_CENTROIDS = 20
+
+
+class MetricSettings(MachineSettings):
+    deformation_width: float | None = setting(
+        None,
+        "Deformation width",
+        "Points closer together than this move together, unless they grow.",
+        "data units",
+        gt=0,
+        le=1e30,
+    )
+    growth_width: float | None = setting(
+        None, "Growth width", "The radius of a site of growth.", "data units", gt=0, le=1e30
+    )
+    amplitude: float | None = setting(
+        None,
+        "Amplitude",
+        "How freely landmarks move by themselves at the centre of a site.",
+        advanced=True,
+        gt=0,
+        le=1e3,
+    )
+    floor: float | None = setting(
+        None,
+        "Floor",
+        "How freely they do so everywhere; it stands for digitising noise.",
+        advanced=True,
+        ge=1e-8,
+        le=1e3,
+    )
+
+
+class PairSettings(MetricSettings):
+    model: Literal["calibrated", "paper"] = setting(
+        "calibrated",
+        "Model",
+        "Calibrated is free of units and weighs the evidence; paper takes the coordinates as given.",
+    )
+    landmarks: str | None = setting(
+        None,
+        "Object",
+        "The object whose points to use; by default all the landmarks.",
+        advanced=True,
+        max_length=200,
+    )
+    missing_landmarks: Literal["estimate", "drop-point", "drop-subject"] = copy(
+        PreparationSettings.model_fields["missing_landmarks"]  # type: ignore[arg-type]
+    )
+
+
+class InferenceSettings(PairSettings):
+    """All but the two ends, which the command line takes as arguments."""
+
+    by: str | None = setting(
+        None,
+        "Compare by",
+        "A table column, to compare the means of two groups or stages instead of two subjects.",
+        picks="column",
+        max_length=200,
+    )
+    paired_by: str | None = setting(
+        None,
+        "Paired by",
+        "A table column that names the individual, if the same ones were measured at both stages.",
+        picks="column",
+        max_length=200,
+    )
+    centroids: int = setting(
+        1, "Sites", "How many sites of growth to look for.", ge=1, le=MOST_CENTROIDS
+    )
+    sampler: Literal["mala", "pcn"] = setting(
+        "mala",
+        "Sampler",
+        "MALA follows the gradient and jumps between modes; pCN is the paper's random walk.",
+        advanced=True,
+    )
+    samples: int = setting(
+        5000,
+        "Samples",
+        "How many to keep after the warm-up, over all chains.",
+        advanced=True,
+        ge=10,
+        le=1_000_000,
+    )
+    chains: int = setting(
+        8, "Chains", "They run side by side, and must agree.", advanced=True, ge=1, le=1024
+    )
+    step: float | None = setting(
+        None,
+        "Step",
+        "The paper's beta; by default it is tuned during the warm-up.",
+        advanced=True,
+        ge=1e-6,
+        le=1,
+    )
+    bootstrap: int = setting(
+        100,
+        "Resamples",
+        "How often to resample a cohort's subjects, to see whether the answer is stable.",
+        advanced=True,
+        ge=0,
+        le=1000,
+    )
+    mirror: str | None = copy(PreparationSettings.model_fields["mirror"])  # type: ignore[arg-type]
+
+
+class GrowthSettings(InferenceSettings):
+    source: str | None = setting(
+        None,
+        "From",
+        "The first subject, or with a column to compare by, the first group or stage.",
+        picks="value:by",
+        max_length=1000,
+    )
+    target: str | None = setting(
+        None, "To", "The second subject, group or stage.", picks="value:by", max_length=1000
+    )
+
+
+class MatchingSettings(MetricSettings):
+    sites: list[list[float]] = setting(
+        [],
+        "Sites",
+        "Where growth is allowed, each as x,y or x,y,z in the source's coordinates.",
+        max_length=MOST_CENTROIDS,
+    )
+
+    @field_validator("sites", mode="before")
+    @classmethod
+    def _split(cls, sites: Any) -> Any:
+        if not isinstance(sites, list):
+            return sites
+        return [re.split(r"[,;\s]+", s.strip("()[] ")) if isinstance(s, str) else s for s in sites]
+
+
+class PairMatchingSettings(MatchingSettings, PairSettings):
+    """For two shapes that no search for growth has prepared."""

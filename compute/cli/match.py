@@ -1,0 +1,34 @@
+"""`anatlas match`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from compute.analyses.growth_settings import MatchingSettings, PairMatchingSettings
+from compute.cli.growth import read_pair
+from compute.cli.options import Out, with_settings
+from compute.cli.progress import progress_bar
+
+
+@with_settings(PairMatchingSettings)
+def command(
+    source: Annotated[Path, typer.Argument(help="A landmark file, or the result of growth.")],
+    out: Out,
+    settings: PairMatchingSettings,
+    target: Annotated[Path | None, typer.Argument(help="The landmarks to reach.")] = None,
+) -> None:
+    """Match landmarks by LDDMM, by metamorphosis, and with growth at the sites you give."""
+    from compute.analyses.growth_scene import GEODESICS
+    from compute.analyses.matching import match_again, match_pair
+
+    with progress_bar() as observe:
+        if target:
+            result = match_pair(read_pair([source, target]), out, settings, observe)
+        else:
+            own = settings.model_dump(include=set(MatchingSettings.model_fields))
+            result = match_again(source, out, MatchingSettings.parse(own), observe)
+    for name, each in result.trajectories.items():
+        miss = "" if each.exact else f", ending {each.miss:.3g} from the target (RMS)"
+        typer.echo(f"Action by {GEODESICS[name]}: {each.action:.6g}{miss}.")
+    typer.echo("\n".join([*result.summary["notes"], f"The result is in {result.folder}"]))
