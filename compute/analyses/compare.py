@@ -11,7 +11,6 @@ from compute.analyses import contrasts
 from compute.analyses.child import Drawn, Sheet, Stored, p_text
 from compute.analyses.contrasts import MappedResult, Sides
 from compute.analyses.inquiry import Atlas, Inquiry, inquiry
-from compute.analyses.methods import permuted
 from compute.analyses.questions import CovariateSettings, GroupSettings
 from compute.analyses.results import Analysis
 from compute.analyses.selection import Selection
@@ -75,8 +74,8 @@ class CompareResult(MappedResult):
         return (
             f"The mean initial momenta of the {len(self.groups)} groups of '{self.settings['by']}' "
             f"({self.summary['subjects']} subjects) were compared in the metric of the deformation "
-            f"kernel{self._adjusted_for()}. The share of variance between groups was tested by "
-            f"{permuted(self)}. {contrasts.MAPPED}.{several * (len(self.pairs) > 1)}"
+            f"kernel{self._adjusted_for()}. {self._tested()}"
+            f"{several * (len(self.pairs) > 1)}"
         )
 
     def tables(self, names: Sequence[str] | None = None) -> dict[str, Sheet]:
@@ -113,18 +112,19 @@ def compare(
         test = LinearTest(design, settings.permutations, asked.rng)
         contrasts.require_estimable(test, settings.by, settings.adjust)
         momenta, pairs = asked.momenta(chosen), _pairs(chosen, settings)
-        shares = test.explained(scores := asked.embed(momenta))
+        statistics = test.statistics(scores := asked.embed(momenta))
         centred = np.eye(len(groups))[:, 1:] - design.variable.mean(axis=0)
         maps, tested = _pairwise(asked, settings, chosen, scores, design, pairs, observe)
         arrays = maps | {
             "labels": labels,
             "means": momenta.mean(axis=0) + np.tensordot(centred, test.slopes(momenta), 1),
-            "null": shares[1:],
+            "null": statistics[1:],
             "pairs": np.array(pairs),
         }
         summary = {
-            "p_value": p_value(shares),
-            "explained": shares[0],
+            "p_value": p_value(statistics),
+            "statistic": statistics[0],
+            "explained": test.explained(scores),
             "groups": groups,
             "sizes": np.bincount(labels).tolist(),
             "pairs": tested,
@@ -157,11 +157,11 @@ def _pairwise(
         rows = np.flatnonzero((labels == a) | (labels == b))
         test = _test_of(design, rows, labels[rows] == b, settings)
         contrasts.require_estimable(test, f"{groups[a]} against {groups[b]}", settings.adjust)
-        shares = test.explained(scores[rows])
+        share, p = test.explained(scores[rows]), p_value(test.statistics(scores[rows]))
         maps.append(contrasts.contrast_maps(fields, rows, test, len(pairs)))
         distance = np.linalg.norm(test.slopes(scores[rows]))
-        pair = {"groups": [groups[a], groups[b]], "distance": distance, "explained": shares[0]}
-        tested.append(pair | {"uncorrected_p_value": p_value(shares)})
+        pair = {"groups": [groups[a], groups[b]], "distance": distance, "explained": share}
+        tested.append(pair | {"uncorrected_p_value": p})
     corrected = holm(np.array([pair["uncorrected_p_value"] for pair in tested]))
     tested = [pair | {"p_value": p} for pair, p in zip(tested, corrected, strict=True)]
     return contrasts.map_arrays(fields, maps), tested

@@ -9,6 +9,7 @@ import numpy as np
 from compute.analyses.child import ChildResult, Column, Drawn, Sheet, Stored
 from compute.analyses.exports import by_axis
 from compute.analyses.inquiry import Inquiry
+from compute.analyses.methods import permuted
 from compute.analyses.selection import Selection
 from compute.errors import InputError
 from compute.shapes.mesh import all_points
@@ -20,12 +21,6 @@ if TYPE_CHECKING:
     from compute.statistics.fields import Fields
 
 _SIZES = {"surface": "surface area", "curves": "curve length"}
-MAPPED = (
-    "At each vertex of the template, the displacement (along the normal where there is one) and "
-    "the log of the local change in size were tested by the same model, with the family-wise error "
-    "of each map controlled by the permutation distribution of its most extreme statistic "
-    "(Nichols and Holmes, 2002)"
-)
 
 
 class VertexMap(NamedTuple):
@@ -53,7 +48,7 @@ class Sides(NamedTuple):
 
 
 class MappedResult(ChildResult):
-    null = Stored()  # (permutation,): shares of the variance explained
+    null = Stored()  # (permutation,): to set against summary["statistic"]
 
     @property
     def sides(self) -> list[Sides]:
@@ -93,6 +88,17 @@ class MappedResult(ChildResult):
     def _extent(self, contrast: int) -> str:
         moves, sizes = (each.significant for each in self.maps[contrast].values())
         return f"of {len(moves):,} vertices, {moves.sum():,} move and {sizes.sum():,} resize"
+
+    def _tested(self) -> str:
+        aligned = self.summary["atlas"]["settings"]["align"] != "none"
+        resistant = ", after a superposition weighted toward the vertices that vary least" * aligned
+        return (
+            "Pillai's trace, with the mean eigenvalue of the total scatter as a ridge, was tested "
+            f"by {permuted(self)}. At each vertex of the template{resistant}, the displacement "
+            "(along the normal where there is one) and the log of the local change in size were "
+            "tested by the same model. The family-wise error of each map was controlled by the "
+            "permutation distribution of its most extreme statistic (Nichols and Holmes, 2002)."
+        )
 
     def _adjusted_for(self) -> str:
         names = ", ".join(f"'{name}'" for name in self.settings["adjust"])
@@ -139,8 +145,8 @@ def require_estimable(test: LinearTest, variable: str, adjust: Sequence[str]) ->
 def subject_fields(asked: Inquiry, chosen: Selection) -> list["Fields"]:
     from compute.statistics.fields import fields_of
 
-    atlas, momenta = asked.atlas, asked.momenta(chosen)
-    return [fields_of(mesh, atlas.deformation, momenta) for mesh in atlas.template.values()]
+    atlas, align = asked.atlas, asked.atlas.summary["settings"]["align"]
+    return fields_of(atlas.template, atlas.deformation, asked.momenta(chosen), align)
 
 
 def contrast_maps(

@@ -10,7 +10,6 @@ from compute.analyses.child import Drawn, Sheet, Stored, p_text
 from compute.analyses.columns import SIZE, find_column
 from compute.analyses.contrasts import MappedResult, Sides
 from compute.analyses.inquiry import Atlas, inquiry
-from compute.analyses.methods import permuted
 from compute.analyses.questions import CovariateSettings
 from compute.analyses.results import Analysis
 from compute.preparation.settings import setting
@@ -68,9 +67,8 @@ class RegressResult(MappedResult):
     def method(self) -> str:
         return (
             f"The initial momenta of {self.summary['subjects']} subjects were regressed linearly "
-            f"on '{self.summary['variable']}'{self._adjusted_for()}. The share of variance "
-            f"explained, in the metric of the deformation kernel, was tested by {permuted(self)}. "
-            f"{contrasts.MAPPED}."
+            f"on '{self.summary['variable']}' in the metric of the deformation kernel"
+            f"{self._adjusted_for()}. {self._tested()}"
         )
 
     def tables(self, names: Sequence[str] | None = None) -> dict[str, Sheet]:
@@ -100,7 +98,7 @@ def regress(
         design = Design(values[:, None] / deviation, covariates, chosen.blocks)
         test = LinearTest(design, settings.permutations, asked.rng)
         contrasts.require_estimable(test, settings.on, settings.adjust)
-        shares = test.explained(scores := asked.embed(momenta))
+        statistics = test.statistics(scores := asked.embed(momenta))
         direction = test.slopes(scores)[0]
         observe(Progress("Mapping the effect"))
         fields = contrasts.subject_fields(asked, chosen)
@@ -110,14 +108,15 @@ def regress(
             "scores": test.adjusted(scores) @ direction / (np.linalg.norm(direction) or 1),
             "mean": momenta.mean(axis=0),
             "slope": test.slopes(momenta)[0] / deviation,
-            "null": shares[1:],
+            "null": statistics[1:],
         }
         column = find_column(asked.table, settings.on)
         if column is None and asked.atlas.summary["settings"]["align"] != "similarity":
             chosen = chosen.noting(_SIZE_KEPT)
         summary = {
-            "p_value": p_value(shares),
-            "explained": shares[0],
+            "p_value": p_value(statistics),
+            "statistic": statistics[0],
+            "explained": test.explained(scores),
             "variable": column or "log size",
             "range": [values.min(), values.max()],
             "deviation": deviation,

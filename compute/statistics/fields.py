@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.deformation.model import Deformation
-from compute.shapes.mesh import Mesh, Points
+from compute.shapes.mesh import Mesh, Points, Specimen, all_points
 from compute.statistics.space import Array
+from compute.statistics.superposition import resistant_fit, small_motions
 
 _STEP = 0.02
 """Of the finite differences that give the Jacobian, in deformation widths."""
@@ -24,11 +25,33 @@ class Fields(NamedTuple):
     """The log ratio of the area or length around a vertex, or of the space around a landmark."""
 
 
-def fields_of(mesh: Mesh, deformation: Deformation, momenta: Array) -> Fields:
+def fields_of(
+    template: Specimen, deformation: Deformation, momenta: Array, align: str = "none"
+) -> list[Fields]:
+    """One for each object. What the alignment removed is removed again, resistantly."""
+    meshes = list(template.values())
+    fields = [_measured(mesh, deformation, momenta) for mesh in meshes]
+    if align == "none":
+        return fields
+    points, scaling = all_points(template), align == "similarity"
+    centre, unit = points.mean(axis=0), points.std(axis=0).max()
+    motions = [_channels(m, small_motions((m.points - centre) / unit, scaling)) for m in meshes]
+    totals = {m.kind: sum(o.measures().sum() for o in meshes if o.kind == m.kind) for m in meshes}
+    shares = [_around(m, m.measures()) / m.cells.shape[1] / totals[m.kind] for m in meshes]
+    amounts = resistant_fit([each.displacement for each in fields], motions, shares)
+    growth = amounts[:, -1, None, None] / unit * scaling
+    return [
+        Fields(
+            moves - np.tensordot(amounts, motion, (1, 2)),
+            log_size - growth * (mesh.cells.shape[1] - 1 or mesh.dimension),
+        )
+        for mesh, (moves, log_size), motion in zip(meshes, fields, motions, strict=True)
+    ]
+
+
+def _measured(mesh: Mesh, deformation: Deformation, momenta: Array) -> Fields:
     carried = deformation.carry(momenta, mesh.points)
-    moves, normals = carried - mesh.points, outward_normals(mesh)
-    if normals is not None:
-        moves = (moves * normals).sum(axis=2, keepdims=True)
+    moves = _channels(mesh, (carried - mesh.points).transpose(1, 2, 0)).transpose(2, 0, 1)
     if mesh.kind == "landmarks":
         ratios = jacobians(mesh.points, deformation, momenta)
     else:
@@ -36,6 +59,12 @@ def fields_of(mesh: Mesh, deformation: Deformation, momenta: Array) -> Fields:
         after = np.stack([_around(mesh, mesh.moved_to(each).measures()) for each in carried])
         ratios = np.divide(after, before, out=np.ones_like(after), where=before > 0)
     return Fields(moves, np.log(np.maximum(ratios, _TINY))[..., None])
+
+
+def _channels(mesh: Mesh, vectors: Array) -> Array:
+    """(vertex, channel, any) from (vertex, axis, any)."""
+    normals = outward_normals(mesh)
+    return vectors if normals is None else normals[:, None] @ vectors
 
 
 def jacobians(points: Points, deformation: Deformation, momenta: Array) -> Array:

@@ -2,9 +2,13 @@
 
     responses = covariates gamma + variable beta + error
 
-The statistic is the share of what the covariates leave that the variable explains, which rises with
-Goodall's F. The part of the variable that the covariates do not predict is permuted, and the model
-refitted (Smith's procedure, in Winkler et al., 2014). With no covariates the test is exact.
+The statistic is Pillai's trace with a ridge: tr H (T + ridge I)^-1, where T is the scatter that the
+covariates leave, H the part of it that the variable explains, and the ridge T's mean eigenvalue. With
+no ridge it would be constant when modes outnumber subjects. With an endless one it would be Goodall's
+F, in which a few broad modes drown a local effect.
+
+The part of the variable that the covariates do not predict is permuted, and the model refitted
+(Smith's procedure, in Winkler et al., 2014). With no covariates the test is exact.
 """
 
 from collections.abc import Iterator
@@ -13,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.statistics.permutations import constant_within, donors, means_by, p_values
-from compute.statistics.space import Array, Indices
+from compute.statistics.space import Array, Basis, Indices
 
 _NUMBERS_AT_ONCE = 2_000_000
 _NEGLIGIBLE = 1e-6
@@ -58,12 +62,23 @@ class LinearTest:
         """beta: (column, ...) from (subject, ...)."""
         return np.tensordot(np.linalg.pinv(self.adjusted(self._variable)), responses, 1)
 
-    def explained(self, coordinates: Array) -> Array:
-        """The statistic for each permutation, the unpermuted first."""
+    def explained(self, coordinates: Array) -> float:
+        """The variable's share of the variance that the covariates leave."""
+        scores = self._residual_scores(coordinates)
+        return float(((_span(self._scaled).T @ scores) ** 2).sum() / ((scores**2).sum() or 1))
+
+    def statistics(self, coordinates: Array) -> Array:
+        """For each permutation, the unpermuted first."""
+        scores = self._residual_scores(coordinates)
+        squares = (scores**2).sum(axis=0)
+        whitened = scores / np.sqrt(squares + squares.sum() / max(len(squares), 1))
+        return np.concatenate([(each**2).sum(axis=(1, 2)) for each in self._projections(whitened)])
+
+    def _residual_scores(self, coordinates: Array) -> Array:
+        """On the principal modes of what the covariates leave, but for those that are rounding."""
         residuals = self.adjusted(coordinates)
-        parts = [(each**2).sum(axis=(1, 2)) for each in self._projections(residuals)]
-        total = (residuals**2).sum() + _NEGLIGIBLE**2 * (coordinates**2).sum()
-        return np.concatenate(parts) / (total or 1)
+        basis = Basis.of(residuals)
+        return residuals @ basis.axes[:, basis.squares > _NEGLIGIBLE**2 * (coordinates**2).sum()]
 
     def vertex_p_values(self, fields: list[Array]) -> Array:
         """Family-wise over all vertices, for a variable of one column (Nichols and Holmes, 2002).
