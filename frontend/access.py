@@ -85,7 +85,12 @@ def current_access() -> Access:
 
 def current_result(kind: type[R]) -> R:
     """This request's result. A callback that belongs to another kind's page finds nothing."""
-    return opened(current_access().result, kind)
+    access = current_access()
+    result, allowed = opened(access.result, kind), access.disclosure
+    single = result.summary.get("subjects") == 1 or result.summary.get("design") == "pair"
+    if (single and not allowed.shapes) or (result.analysis == "check" and allowed != EVERYTHING):
+        flask.abort(403)  # There is nothing to it but what this reader may not see.
+    return result
 
 
 def opened(folder: Path, kind: type[R]) -> R:

@@ -1,14 +1,13 @@
 """How well a fit went, from its summary: each subject's distance, and the descent."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from frontend.theme import ACCENT, AXIS, GREY, LAYOUT, SUBJECT, Trace, plain
+from frontend.charts import Figure, axes, rule, whole_ticks, with_legend
+from frontend.theme import ACCENT, GREY, SUBJECT, Trace, plain
 from frontend.traces import packed
 
-Figure = dict[str, Any]
 Distances = Mapping[str, Sequence[float]]
 """Each subject's, under `before` and `after`."""
 
@@ -35,20 +34,17 @@ def distance_chart(distances: Distances, names: Sequence[str]) -> Figure:
             ("after", "Fitted template", {"color": ACCENT, "size": size}),
         )
     ]
-    layout = _layout("Subjects, from the worst fit to the best", "Mean distance (data units)")
+    layout = axes("Subjects, from the worst fit to the best", "Mean distance (data units)")
     layout["yaxis"] |= {"rangemode": "tozero"}
-    layout["xaxis"] |= {"showgrid": False} | _whole_ticks(len(names))
-    legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
-    return {"data": data, "layout": layout | {"showlegend": True, "legend": legend}}
+    layout["xaxis"] |= {"showgrid": False} | whole_ticks(len(names))
+    return {"data": data, "layout": with_legend(layout)}
 
 
 def subject_marks(distances: Distances, subject: int | None) -> list[Trace]:
     """The `shapes` that point out one subject in `distance_chart`."""
     if subject is None:
         return []
-    x = rank_of(distances, subject)
-    across = {"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"}
-    return [{"type": "line", "layer": "below", "line": {"color": SUBJECT, "width": 2}, **across}]
+    return [rule("x", rank_of(distances, subject), SUBJECT)]
 
 
 def rank_of(distances: Distances, subject: int) -> int:
@@ -70,8 +66,8 @@ def convergence_chart(trace: Sequence[Sequence[float]]) -> Figure:
         "hovertemplate": "%{y:.5~g} at iteration %{x}, after %{customdata:.3~g} s<extra></extra>",
     }
     steep = count > 0 and 0 < 10 * objective.min() < objective.max()
-    layout = _layout("Iteration", "Objective (log scale)" if steep else "Objective")
-    layout["xaxis"] |= _whole_ticks(count)
+    layout = axes("Iteration", "Objective (log scale)" if steep else "Objective")
+    layout["xaxis"] |= whole_ticks(count)
     if steep:
         ticks = "D2" if objective.max() < 1000 * objective.min() else 1
         layout["yaxis"] |= {"type": "log", "dtick": ticks, "minorloglabels": "complete"}
@@ -80,16 +76,3 @@ def convergence_chart(trace: Sequence[Sequence[float]]) -> Figure:
 
 def _worst_first(distances: Distances) -> np.ndarray:
     return np.argsort(np.negative(distances["after"]), kind="stable")
-
-
-def _whole_ticks(count: int) -> dict[str, int]:
-    return {"dtick": 1} if count < 10 else {}
-
-
-def _layout(x: str, y: str) -> dict[str, Any]:
-    axis = AXIS | {"exponentformat": "e", "minexponent": 5}
-    return LAYOUT | {
-        "xaxis": axis | {"title": {"text": x}},
-        "yaxis": axis | {"title": {"text": y}},
-        "margin": {"l": 56, "r": 8, "t": 28, "b": 44},
-    }

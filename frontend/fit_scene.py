@@ -5,15 +5,18 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
+from dash.development.base_component import Component
 from numpy.typing import NDArray
 
 from compute.analyses.fit_result import FitResult
 from compute.shapes.distance import distances_to
-from compute.shapes.mesh import Mesh, Points, all_points, landmarks
+from compute.shapes.mesh import Mesh, Points, Specimen, all_points, landmarks, with_points
+from frontend.saving import Shape
 from frontend.scene import ColourScale, Player, Scene, scene
-from frontend.sketch import Sketch, sketch_specimen
-from frontend.theme import MOMENTA, SUBJECT, Trace, figures, object_colour
+from frontend.sketch import Sketch, by_object, meshes_of, sketch_specimen
+from frontend.theme import MOMENTA, SUBJECT, Trace, figures, object_colour, rounded
 from frontend.traces import Style, mesh_trace, segments, stroke_weight
+from frontend.widgets import hint, swatch
 
 FRAMES = 4
 """Intervals of a deformation that are sent. The browser joins their ends by cubics."""
@@ -24,7 +27,7 @@ REDUCED = "Drawn with fewer cells than were fitted."
 
 
 @dataclass(frozen=True)
-class View:
+class FitView:
     objects: Collection[str]
     subject: int | None = None
     residual: bool = False
@@ -39,19 +42,24 @@ class Drawing:
     """What each colour other than the objects' stands for."""
     notes: list[str] = field(default_factory=list)
 
+    def legend(self) -> list[Component]:
+        return [*(swatch(*each) for each in self.key.items()), *map(hint, self.notes)]
 
-def fit_scene(result: FitResult, view: View) -> tuple[Scene, Drawing]:
-    template, drawing = _template(result), Drawing()
+
+def fit_scene(result: FitResult, view: FitView) -> tuple[Scene, Drawing]:
+    template, drawing = template_sketches(result), Drawing()
     shown = {name: each for name, each in template.items() if name in view.objects}
     if view.subject is None:
-        drawing.traces += [mesh_trace(shown[name].mesh, _style(result, name)) for name in shown]
+        drawing.traces += [
+            mesh_trace(shown[name].mesh, object_style(result, name)) for name in shown
+        ]
     elif shown:
         _draw_fit(drawing, result, shown, view.subject, view.residual)
     if view.momenta:
         _draw_momenta(drawing, result, view.subject)
     if any(each.reduced for each in shown.values()):
         drawing.notes.append(REDUCED)
-    framed, layers = all_points(_meshes(template)), {"fit": drawing.traces}
+    framed, layers = all_points(meshes_of(template)), {"fit": drawing.traces}
     if view.subject is None:
         return scene(framed, layers, "The template"), drawing
     scale = _residual_scale(result) if view.residual else None
@@ -59,16 +67,24 @@ def fit_scene(result: FitResult, view: View) -> tuple[Scene, Drawing]:
     return scene(framed, layers, description, scale=scale, player=player), drawing
 
 
+def fit_shape(result: FitResult, view: FitView, time: float) -> Shape:
+    """What `fit_scene` shows at this time, with every cell that was fitted."""
+    template = {name: mesh for name, mesh in result.template.items() if name in view.objects}
+    if view.subject is None or not template:
+        return Shape("template", template)
+    points = result.deformation.path(result.momenta[view.subject], all_points(template), 100)
+    target, fitted = result.targets[view.subject], with_points(template, points[-1])
+    maps = {name: {"residual": distances_to(target[name], fitted[name].points)} for name in fitted}
+    shown = with_points(template, points[round(100 * time)])
+    return Shape(f"fit_{view.subject + 1:04}", shown, maps if view.residual else {})
+
+
 @lru_cache(maxsize=8)
-def _template(result: FitResult) -> dict[str, Sketch]:
+def template_sketches(result: FitResult) -> dict[str, Sketch]:
     return sketch_specimen(result.template)
 
 
-def _meshes(sketches: Mapping[str, Sketch]) -> dict[str, Mesh]:
-    return {name: each.mesh for name, each in sketches.items()}
-
-
-def _style(result: FitResult, name: str) -> Style:
+def object_style(result: FitResult, name: str) -> Style:
     colour = object_colour(list(result.template).index(name))
     return Style(colour, weight=stroke_weight(result.template[name]))
 
@@ -77,20 +93,32 @@ def _draw_fit(
     drawing: Drawing, result: FitResult, shown: Mapping[str, Sketch], subject: int, residual: bool
 ) -> None:
     target = result.targets[subject]
-    path = result.deformation.path(result.momenta[subject], all_points(_meshes(shown)), FRAMES)
-    ends = np.cumsum([len(each.kept) for each in shown.values()])
-    for (name, each), part in zip(shown.items(), np.split(path, ends[:-1], axis=1), strict=True):
+    path = result.deformation.path(result.momenta[subject], all_points(meshes_of(shown)), FRAMES)
+    for name, part in by_object(meshes_of(shown), path, axis=1).items():
+        each = shown[name]
         values = _residuals(target[name], each, part[-1]) if residual else None
-        drawing.traces.append(mesh_trace(each.mesh, _style(result, name), values=values, path=part))
+        drawing.traces.append(
+            mesh_trace(each.mesh, object_style(result, name), values=values, path=part)
+        )
     if residual:
         drawing.notes.append("Purple fits closely and yellow poorly. All subjects share the scale.")
         return
     drawing.key[SUBJECT] = "Subject"
-    for name, each in sketch_specimen(target).items():
-        if name in shown:
-            opacity = 0.45 if each.mesh.kind == "surface" else 0.9
-            style = Style(SUBJECT, opacity, stroke_weight(each.mesh), hollow=True)
-            drawing.traces.append(mesh_trace(each.mesh, style))
+    drawing.traces += subject_traces(target, shown)
+
+
+def subject_traces(target: Specimen, objects: Collection[str]) -> list[Trace]:
+    """To lay over the shape that was fitted to it."""
+    meshes = [each.mesh for name, each in sketch_specimen(target).items() if name in objects]
+    return [
+        mesh_trace(
+            mesh,
+            Style(
+                SUBJECT, 0.45 if mesh.kind == "surface" else 0.9, stroke_weight(mesh), hollow=True
+            ),
+        )
+        for mesh in meshes
+    ]
 
 
 def _residuals(target: Mesh, template: Sketch, fitted: Points) -> NDArray[np.float64]:
@@ -103,7 +131,7 @@ def _residuals(target: Mesh, template: Sketch, fitted: Points) -> NDArray[np.flo
 def _residual_scale(result: FitResult) -> ColourScale:
     high = SCALE_IN_MEDIANS * float(np.median(result.summary["distances"]["after"]))
     high = high or 1e-6 * result.deformation.width
-    return ColourScale("Distance from fit to subject (data units)", 0, float(f"{high:.1g}"))
+    return ColourScale("Distance from fit to subject (data units)", 0, rounded(high, 1))
 
 
 def _draw_momenta(drawing: Drawing, result: FitResult, subject: int | None) -> None:
@@ -116,7 +144,7 @@ def _draw_momenta(drawing: Drawing, result: FitResult, subject: int | None) -> N
     drawing.key[MOMENTA] = "Control points" if subject is None else "Control points and momenta"
     if subject is not None and strength.any():
         strong = np.quantile(strength[strength > 0], 0.95)
-        gain = float(f"{0.6 * result.deformation.width / strong:.1g}")
+        gain = rounded(0.6 * result.deformation.width / strong, 1)
         drawing.traces.append(mesh_trace(segments(points, points + gain * momenta), Style(MOMENTA)))
         drawing.notes.append(
             f"Each line runs from a control point along its initial momentum, at {figures(gain)}× "

@@ -6,13 +6,14 @@ layer alone, write a `Patch` of `["layers"][layer]`.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 from dash import ClientsideFunction, Dash, Input, Output, dcc, html
 
 from compute.shapes.mesh import Points
+from frontend.access import current_access
 from frontend.theme import AXIS, CONFIG, LAYOUT, MAGNITUDE_SCALE, Trace, figures, plain
 
 Scene = dict[str, Any]
@@ -24,10 +25,12 @@ REACH = 4
 @dataclass(frozen=True)
 class ColourScale:
     title: str
-    """What the colour measures, with its unit."""
+    """What the colour measures, with its unit. Without it, no bar is drawn."""
     low: float
     high: float
     colours: Sequence[Any] = tuple(MAGNITUDE_SCALE)
+    ticks: Sequence[str] = ()
+    """For its start, middle and end, in place of their values."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,29 @@ class Player:
 
     start: str
     end: str
+    at: float = 1.0
+    """Where the slider begins, from 0 to 1."""
+    reading: tuple[float, float, str] | None = None
+    """The values at the two ends and their unit, to show the one in between."""
 
 
-def scene_view(name: str, first: Scene | None = None, *, picks: str = "") -> html.Div:
-    """A click on a trace that has `subjects` sets the value of the component `picks`."""
-    marks: dict[str, Any] = {"data-picks": picks}
+def scene_view(
+    name: str,
+    first: Scene | None = None,
+    *,
+    viewpoint: str = "camera",
+    saves: str = "",
+    picks: str = "",
+    places: str = "",
+) -> html.Div:
+    """Stages with the same `viewpoint` open with the same camera.
+
+    `saves` is the tab whose `Page.shape` is on stage. A click on a trace that has `subjects` sets
+    the value of the component `picks`, and any click puts its position in the store `places`.
+    """
+    saves = saves if current_access().disclosure.downloads else ""
+    given = {"viewpoint": viewpoint, "saves": saves, "picks": picks, "places": places}
+    marks: dict[str, Any] = {f"data-{key}": value for key, value in given.items()}
     stage = html.Div(id=f"{name}-stage", className="stage", **marks)
     return html.Div([dcc.Store(name, data=first), stage], className="scene")
 
@@ -62,15 +83,17 @@ def scene(
 ) -> Scene:
     """The first view holds the points `framed`. Pass the same ones in every update."""
     layout = LAYOUT | (_plane(framed) if framed.shape[1] == 2 else _space(framed))
-    if scale:
+    if scale and not scale.title:
+        layout |= {"coloraxis": _colour_axis(scale) | {"showscale": False}}
+    elif scale:
         margin = layout["margin"] | {"b": layout["margin"]["b"] + 60, "autoexpand": False}
         layout |= {"coloraxis": _colour_axis(scale), "margin": margin}
     return {
         "layers": layers,
         "layout": layout,
-        "config": CONFIG | {"scrollZoom": True, "doubleClick": False},
+        "config": CONFIG | {"scrollZoom": True, "doubleClick": False, "displayModeBar": False},
         "description": description,
-        "player": player and [player.start, player.end],
+        "player": player and asdict(player),
     }
 
 
@@ -115,7 +138,8 @@ def _colour_axis(scale: ColourScale) -> dict[str, Any]:
     bar = {
         "title": {"text": plain(scale.title), "side": "top"},
         "tickvals": ticks,
-        "ticktext": [figures(ticks[0]), figures(ticks[1]), f"≥ {figures(ticks[2])}"],
+        "ticktext": [*map(plain, scale.ticks)]
+        or [*map(figures, ticks[:2]), f"≥ {figures(ticks[2])}"],
         "orientation": "h",
         "lenmode": "pixels",
         "len": 270,

@@ -35,6 +35,16 @@ def sketch_specimen(specimen: Specimen, budgets: Mapping[Kind, int] = BUDGETS) -
     }
 
 
+def meshes_of(sketches: Mapping[str, Sketch]) -> dict[str, Mesh]:
+    return {name: each.mesh for name, each in sketches.items()}
+
+
+def by_object(specimen: Specimen, values: NDArray, axis: int = 0) -> dict[str, NDArray]:
+    """Split values that run over `all_points(specimen)` along this axis."""
+    ends = np.cumsum([len(mesh.points) for mesh in specimen.values()], dtype=int)
+    return dict(zip(specimen, np.split(values, ends, axis=axis), strict=False))
+
+
 def cell_counts(specimen: Specimen) -> dict[Kind, int]:
     totals: dict[Kind, int] = {}
     for mesh in specimen.values():

@@ -1,31 +1,27 @@
-"""The frame around every page. The address's fragment names the tab, so that a link reopens it."""
+"""The frame around every page: its tabs, the reader's view, and saving what is on stage."""
 
 import logging
-from importlib import import_module
+from typing import Any
 
-from dash import Dash, Input, Output, dcc, html, set_props
+import flask
+from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
 from dash.development.base_component import Component
 from werkzeug.exceptions import HTTPException
 
 from compute.analyses.results import Result
 from compute.errors import AnatlasError
 from frontend.access import current_result
-from frontend.pages import Page
-from frontend.widgets import WHILE_BUSY
+from frontend.pages import all_pages, offered_pages
+from frontend.saving import Download, shape_download
+from frontend.view import WHILE_BUSY, View
 
-NAMES = (
-    "alignment",
-    "template",
-)
-"""The modules of `frontend.pages`, in the order of their tabs."""
-
-PAGES: dict[str, Page] = {name: import_module(f"frontend.pages.{name}").PAGE for name in NAMES}
 UNEXPECTED = "This view could not be drawn. Reload the page; the server's log has the cause."
 
 
 def shell() -> html.Div:
     parts = [
-        dcc.Location("address"),
+        *map(dcc.Store, ("address", "view", "staged")),
+        dcc.Download("shape-file"),
         html.Progress(id="busy", title="Loading"),
         html.P(id="fault", className="notice error", role="alert", hidden=True),
         html.Nav(id="tabs", className="tabs"),
@@ -35,20 +31,40 @@ def shell() -> html.Div:
 
 
 def connect(app: Dash) -> None:
-    outputs = Output("tabs", "children"), Output("page", "children")
-    app.callback(*outputs, Input("address", "hash"), running=WHILE_BUSY)(open_tab)
-    for page in PAGES.values():
+    def in_browser(function: str, *ends: Any, at_once: bool = False) -> None:
+        script = ClientsideFunction("address", function)
+        app.clientside_callback(script, *ends, prevent_initial_call=not at_once)
+
+    in_browser("open", Output("address", "data"), Input("address", "id"), at_once=True)
+    outputs = Output("tabs", "children"), Output("page", "children"), Output("fault", "hidden")
+    app.callback(*outputs, Input("address", "data"), running=WHILE_BUSY)(open_tab)
+    saving = Output("shape-file", "data"), Input("staged", "data")
+    app.callback(*saving, prevent_initial_call=True, running=WHILE_BUSY)(save_shape)
+    for page in all_pages().values():
         page.connect(app)
+        for question in page.questions:
+            question.connect(app)
+    for control in sorted({control for page in all_pages().values() for control in page.controls}):
+        in_browser("note", Input(control, "value"), State(control, "id"))
 
 
-def open_tab(fragment: str | None) -> tuple[list[html.A], Component]:
-    result = current_result(Result)
-    names = [name for name, page in PAGES.items() if isinstance(result, page.shows)]
-    if not names:
-        return [], html.P("This kind of result has no page.", className="empty")
-    chosen = next((name for name in names if f"#{name}" == fragment), names[0])
-    links = [_link(name, name == chosen) for name in names] if len(names) > 1 else []
-    return links, PAGES[chosen].layout(result)
+def open_tab(sent: object) -> tuple[list[html.A], Component, bool]:
+    address, pages = View.sent(sent), offered_pages()
+    if not pages:
+        return [], html.P("This kind of result has no page.", className="empty"), True
+    chosen = address.choice("tab", pages)
+    links = [_link(name, name == chosen) for name in pages] if len(pages) > 1 else []
+    view = View.sent(address.values.get("view"))
+    return links, pages[chosen].layout(current_result(Result), view), True
+
+
+def save_shape(sent: object) -> Download:
+    request, pages = View.sent(sent), offered_pages()
+    tab, time = request.one_of("tab", pages, None), request.values.get("time", 1)
+    shape = pages[tab].shape if tab else None
+    if not (shape and isinstance(time, int | float) and 0 <= time <= 1):
+        flask.abort(400)
+    return shape_download(shape(View.sent(request.values.get("view")), time))
 
 
 def show_fault(error: Exception) -> None:
@@ -64,4 +80,4 @@ def show_fault(error: Exception) -> None:
 
 def _link(name: str, current: bool) -> html.A:
     marks: dict = {"aria-current": "page"} if current else {}
-    return html.A(PAGES[name].title, href=f"#{name}", **marks)
+    return html.A(all_pages()[name].title, href=f"#{name}", **marks)

@@ -33,6 +33,7 @@ class Style:
     """Scales lines and markers."""
     hollow: bool = False
     """Landmarks as rings, so that those beneath still show."""
+    symbol: str = "circle"
 
 
 def packed(values: ArrayLike, dtype: str = "f4") -> dict[str, str]:
@@ -82,6 +83,13 @@ def segments(starts: Points, ends: Points) -> Mesh:
     return Mesh(np.concatenate([starts, ends]), cells)
 
 
+def polylines(lines: NDArray[np.float64]) -> Mesh:
+    """From (line, point, axis)."""
+    numbers = np.arange(lines.shape[0] * lines.shape[1]).reshape(lines.shape[:2])
+    cells = np.column_stack([numbers[:, :-1].ravel(), numbers[:, 1:].ravel()])
+    return Mesh(lines.reshape(-1, lines.shape[2]), cells)
+
+
 def stroke_weight(mesh: Mesh) -> float:
     """Finer lines and markers where there are many."""
     count = len(stroke_starts(mesh.cells)) if mesh.kind == "curves" else len(mesh.cells)
@@ -111,7 +119,7 @@ def _scatter(mesh: Mesh, style: Style, colours: Trace | None) -> Trace:
     trace: Trace = {"type": "scatter" if flat else "scatter3d"}
     if mesh.kind == "landmarks":
         size = style.weight * (10 if flat else 5.5) * (1.5 if style.hollow else 1)
-        marker = {"size": size, "symbol": "circle-open" if style.hollow else "circle"}
+        marker = {"size": size, "symbol": style.symbol + "-open" * style.hollow}
         outline = {"line": {"width": 2 if style.hollow else 0}}
         return trace | {"mode": "markers", "marker": marker | outline | paint}
     if flat and colours:  # An SVG line has one colour, so beads on it carry the values.

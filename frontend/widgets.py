@@ -1,61 +1,103 @@
 """The controls and panels that pages share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-import flask
-from dash import Dash, Input, Output, State, ctx, dcc, html
+from dash import dcc, html
 from dash.development.base_component import Component
 
+from frontend.charts import Charts
 from frontend.theme import CONFIG, object_colour
+from frontend.view import View
 
-WHILE_BUSY = [(Output("busy", "hidden"), False, True)]
-"""For `running`, in callbacks that the reader waits for."""
+Options = Mapping[Any, str]
+"""The label of each value."""
 
-
-def subject_picker(name: str, subjects: Sequence[str], nobody: str, first: int | None) -> html.Div:
-    """Its value is a subject's number, or None, which it shows as `nobody`."""
-    options: Any = [{"label": subject, "value": number} for number, subject in enumerate(subjects)]
-    menu = dcc.Dropdown(options, first, id=name, placeholder=nobody)
-    steps = [
-        html.Button(sign, id=f"{name}-{way}", className="button", **_called(f"{way} subject"))
-        for sign, way in (("←", "previous"), ("→", "next"))
-    ]
-    count = dcc.Store(f"{name}-count", data=len(subjects))
-    return html.Div([menu, *steps, count], className="picker", role="group", **_called("Subject"))
+OBJECTS = "objects"
+BLANK = {"xaxis": {"visible": False}, "yaxis": {"visible": False}}
 
 
-def connect_picker(app: Dash, name: str) -> None:
-    @app.callback(
-        Output(name, "value"),
-        Input(f"{name}-previous", "n_clicks"),
-        Input(f"{name}-next", "n_clicks"),
-        State(name, "value"),
-        State(f"{name}-count", "data"),
-        prevent_initial_call=True,
-    )
-    def step(_previous: int, _next: int, subject: int | None, count: int) -> int:
-        if ctx.triggered_id == f"{name}-next":
-            return 0 if subject is None else (subject + 1) % count
-        return ((subject or 0) - 1) % count
+def menu(name: str, title: str, options: Options, view: View) -> html.Div:
+    """The first option is the default."""
+    offered: Any = listed(options)
+    value, long = view.choice(name, options), len(options) > 12
+    choices = dcc.Dropdown(offered, value, id=name, clearable=False, searchable=long)
+    return html.Div([html.Label(title, htmlFor=name), choices], className="menu")
 
 
-def picked(value: object, count: int) -> int | None:
-    """A picker's value as the browser sent it, once it is known to be one of `count` subjects."""
-    if value is None or (type(value) is int and 0 <= value < count):
-        return value
-    flask.abort(400)
+def several(name: str, title: str, options: Options, view: View) -> html.Div:
+    offered: Any = listed(options)
+    chosen = view.some_of(name, options)
+    choices = dcc.Dropdown(offered, chosen, True, id=name, placeholder="", searchable=False)
+    return html.Div([html.Label(title, htmlFor=name), choices], className="menu")
 
 
-def object_switches(name: str, objects: Iterable[str]) -> html.Fieldset:
-    """Its value lists the objects to show. It is also the key to their colours."""
+def radio(name: str, title: str, options: Options, view: View, inline: bool = False) -> Component:
+    """The first option is the default."""
+    offered: Any = listed(options)
+    choices = dcc.RadioItems(offered, view.choice(name, options), id=name, inline=inline)
+    return html.Fieldset([html.Legend(title), choices], hidden=len(options) < 2)
+
+
+def switch(name: str, title: str, view: View) -> dcc.Checklist:
+    return dcc.Checklist({"on": title}, view.some_of(name, ["on"]), id=name)
+
+
+def object_switches(objects: Iterable[str], view: View) -> html.Fieldset:
+    """Its value lists the objects to show, on every tab. It is also the key to their colours."""
     names = list(objects)
     options: Any = [
         {"label": swatch(object_colour(number), each), "value": each}
         for number, each in enumerate(names)
     ]
-    switches = dcc.Checklist(options, names, id=name, className="objects")
+    switches = dcc.Checklist(options, shown_objects(names, view), id=OBJECTS, className="objects")
     return html.Fieldset([html.Legend("Objects"), switches], hidden=len(names) < 2)
+
+
+def shown_objects(objects: Collection[str], view: View) -> list[str]:
+    return view.some_of(OBJECTS, objects, objects)
+
+
+def stage_card(stage: Component, key: Sequence[Component] = (), name: str = "") -> html.Div:
+    """The key goes under the stage. Give it a `name` for a callback to fill it."""
+    known: dict[str, Any] = {"id": name} if name else {}
+    return html.Div([stage, html.Div(key, className="key", **known)], className="card stage-card")
+
+
+def section(title: str, about: str, content: Component, kind: str = "") -> html.Section:
+    heading = html.Div([html.H2(title), hint(about)])
+    return html.Section([heading, content], className=f"stack section {kind}")
+
+
+def workbench(stage: Component, key: str, *controls: Component | None) -> html.Div:
+    """The anatomy, large, with the element `key` under it and the controls beside it."""
+    beside = html.Section(controls, className="card stack")
+    return html.Div([stage_card(stage, name=key), beside], className="columns workbench")
+
+
+def panels(*cards: Component | None) -> html.Div:
+    return html.Div(cards, className="panels")
+
+
+def stack(*parts: Component | None) -> html.Div:
+    return html.Div(parts, className="stack")
+
+
+def notice(text: str, kind: str = "") -> html.P:
+    return html.P(text, className=f"notice message {kind}")
+
+
+def finding(headline: str, *notes: str) -> html.Div:
+    """The answer in words, ahead of its figures."""
+    return html.Div(
+        [html.P(headline, className="headline"), *map(hint, notes)], className="answer-text"
+    )
+
+
+def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> html.Div:
+    head = html.Thead(html.Tr([html.Th(cell, scope="col") for cell in header]))
+    body = [html.Tr([html.Th(first, scope="row"), *map(html.Td, rest)]) for first, *rest in rows]
+    return html.Div(html.Table([head, html.Tbody(body)], className="table"), className="scroll")
 
 
 def swatch(colour: str, meaning: str) -> html.Span:
@@ -67,7 +109,7 @@ def facts(entries: Mapping[str, str]) -> html.Dl:
     return html.Dl([part for pair in pairs for part in pair], className="facts")
 
 
-def card(title: str, *parts: Component) -> html.Section:
+def card(title: str, *parts: Component | None) -> html.Section:
     return html.Section([html.H2(title), *parts], className="card stack")
 
 
@@ -75,10 +117,19 @@ def hint(text: str) -> html.P:
     return html.P(text, className="hint")
 
 
-def chart(name: str, figure: dict[str, Any]) -> dcc.Graph:
-    config: Any = CONFIG
-    return dcc.Graph(name, figure=figure, config=config, responsive=True, style={"height": "17rem"})
+def chart(name: str, figure: dict[str, Any] | None = None, rems: float = 17) -> dcc.Graph:
+    config: Any = CONFIG | {"toImageButtonOptions": {"filename": name, "scale": 3}}
+    figure, style = figure or {"layout": BLANK}, {"height": f"{rems}rem"}
+    return dcc.Graph(name, figure=figure, config=config, responsive=True, style=style)
 
 
-def _called(label: str) -> dict[str, Any]:
-    return {"aria-label": label.capitalize()}
+def chart_cards(charts: Charts, *more: Component | None) -> html.Div:
+    cards = [
+        card(each.title, chart(name, each.figure), hint(each.caption))
+        for name, each in charts.items()
+    ]
+    return panels(*cards, *more)
+
+
+def listed(options: Options) -> list[dict[str, Any]]:
+    return [{"label": label, "value": value} for value, label in options.items()]

@@ -1,9 +1,12 @@
-// Draws what frontend/scene.py describes. The camera and the player's time live here alone.
+// Draws what frontend/scene.py describes. The server never sets the camera or the player's time.
 (() => {
   const ARRAYS = { f4: Float32Array, i2: Int16Array, u4: Uint32Array };
   const SWEEP_MS = 2000;
   const HALF_VIEW = Math.tan(Math.PI / 8); // plotly's field of view is 45°
   const stages = new WeakMap();
+  const address = () => dash_clientside.address;
+  const vector = ([x, y, z]) => ({ x, y, z });
+  let lastShown; // What the server needs to write the shape that was last on a stage.
 
   function unpack({ dtype, bdata }) {
     const text = atob(bdata);
@@ -44,10 +47,20 @@
     return parent.appendChild(Object.assign(document.createElement(tag), properties));
   }
 
-  class Stage {
-    time = 1;
+  function recallNumbers(name, count) {
+    const kept = address().recall(name);
+    return Array.isArray(kept) && kept.length === count && kept.every(Number.isFinite) ? kept : undefined;
+  }
 
-    constructor(root) {
+  function saveShape() {
+    const staged = lastShown ?? { ...address().now(), tab: "template", time: 1 };
+    dash_clientside.set_props("staged", { data: { ...staged, at: Date.now() } });
+  }
+
+  class Stage {
+    constructor(root, name) {
+      Object.assign(this, { name, picks: root.dataset.picks, places: root.dataset.places });
+      this.viewpoint = root.dataset.viewpoint;
       this.plot = add(root, "div", { className: "plot", role: "figure" });
       const bar = add(root, "div", { className: "player" });
       this.controls = add(bar, "div", { className: "controls" });
@@ -55,11 +68,18 @@
       this.start = add(this.controls, "span", { className: "hint" });
       this.slider = add(this.controls, "input", { type: "range", min: 0, max: 1, step: 0.01 });
       this.end = add(this.controls, "span", { className: "hint" });
-      const reset = add(bar, "button", { className: "button quiet", textContent: "Reset view" });
-      reset.onclick = () => this.render(true);
-      this.button.onclick = () => (this.playing ? this.pause() : this.play());
+      this.reading = add(root, "output", { className: "reading" });
+      const tools = add(bar, "div", { className: "tools" });
+      const tool = (textContent, onclick) => add(tools, "button", { className: "button quiet", textContent, onclick });
+      tool("Reset view", () => {
+        address().remember({ [this.viewpoint]: undefined });
+        this.render(true);
+      });
+      tool("Save picture", () => Plotly.downloadImage(this.plot, { filename: name, scale: 3 }));
+      this.saves = root.dataset.saves;
+      if (this.saves) tool("Save shape", () => (this.seek(this.time), saveShape()));
+      this.button.onclick = () => (this.playing ? this.seek(this.time) : this.play());
       this.slider.oninput = () => this.seek(this.slider.valueAsNumber);
-      this.picks = root.dataset.picks;
     }
 
     show(scene) {
@@ -68,9 +88,15 @@
       this.traces = Object.values(scene.layers).flat().map(overTime);
       this.plot.ariaLabel = scene.description;
       this.controls.hidden = !scene.player;
-      if (scene.player) [this.start.textContent, this.end.textContent] = scene.player;
-      else this.pause();
-      this.slider.ariaLabel = scene.player?.join(" to ");
+      const { player } = scene;
+      if (player) {
+        [this.start.textContent, this.end.textContent] = [player.start, player.end];
+        this.slider.ariaLabel = `${player.start} to ${player.end}`;
+        const kept = address().recall(`${this.name}-time`);
+        this.time ??= Number.isFinite(kept) && kept >= 0 && kept <= 1 ? kept : player.at;
+        if (this.began !== undefined && this.began !== player.at) this.seek(player.at); // Another kind of motion.
+        this.began = player.at;
+      } else this.pause();
       this.render(first);
       if (first) this.watch();
     }
@@ -84,20 +110,50 @@
         Plotly.purge(plot); // Browsers lend only a few WebGL contexts.
       });
       sizes.observe(plot);
-      if (!this.picks) return;
-      // plotly's own click also fires when a 3D drag begins.
+      plot.on("plotly_relayout", () => {
+        clearTimeout(this.settling); // The camera glides on for a moment.
+        this.settling = setTimeout(() => plot.isConnected && this.rememberViewpoint(), 300);
+      });
+      if (this.picks || this.places) this.watchClicks();
+    }
+
+    // plotly's own click also fires when a 3D drag begins.
+    watchClicks() {
+      const { plot } = this;
       let hovered, pressed;
-      plot.on("plotly_hover", ({ points: [p] }) => (hovered = p.data.customdata?.[p.pointNumber]));
+      plot.on("plotly_hover", ({ points: [point] }) => (hovered = point));
       plot.on("plotly_unhover", () => (hovered = undefined));
       plot.addEventListener("pointerdown", (down) => {
         pressed = hovered;
         const release = (up) => {
-          const value = hovered ?? pressed;
-          if (value === undefined || Math.hypot(up.x - down.x, up.y - down.y) > 4) return;
-          dash_clientside.set_props(this.picks, { value });
+          const moved = Math.hypot(up.x - down.x, up.y - down.y) > 4;
+          if (!moved && !down.target.closest(".modebar")) this.click(down, hovered ?? pressed);
         };
         addEventListener("pointerup", release, { once: true });
       });
+    }
+
+    click(event, point) {
+      const value = point?.data.customdata?.[point.pointNumber];
+      if (this.picks && value !== undefined) dash_clientside.set_props(this.picks, { value });
+      const { xaxis, yaxis, scene } = this.plot._fullLayout;
+      if (!this.places || (scene && !point)) return;
+      const { left, top } = this.plot.getBoundingClientRect();
+      const place = scene
+        ? [point.x, point.y, point.z]
+        : [xaxis.p2d(event.x - left - xaxis._offset), yaxis.p2d(event.y - top - yaxis._offset)];
+      dash_clientside.set_props(this.places, { data: place });
+    }
+
+    // The eye is kept in units of the first view's distance, so that it suits any screen.
+    rememberViewpoint() {
+      const { scene, xaxis, yaxis } = this.plot._fullLayout;
+      const { eye, center, up } = scene?._scene.getCamera() ?? {};
+      const axes = (point) => [point.x, point.y, point.z];
+      const back = scene && axes(eye).map((each, k) => (each - axes(center)[k]) / this.distance());
+      const numbers = scene ? [...back, ...axes(center), ...axes(up)] : [...xaxis.range, ...yaxis.range];
+      const rounded = numbers.map((each) => Number(scene ? each.toFixed(3) : each.toPrecision(6)));
+      address().remember({ [this.viewpoint]: rounded });
     }
 
     render(afresh = false) {
@@ -108,24 +164,41 @@
       if (layout.scene) {
         this.camera = afresh ? this.firstCamera() : (live.scene?._scene?.getCamera() ?? this.camera);
         layout.scene.camera = this.camera;
-      } else if (live?.xaxis) {
-        for (const axis of ["xaxis", "yaxis"]) layout[axis].range = [...live[axis].range];
+      } else {
+        const ranges = live?.xaxis ? [...live.xaxis.range, ...live.yaxis.range] : recallNumbers(this.viewpoint, 4);
+        if (ranges) [layout.xaxis.range, layout.yaxis.range] = [ranges.slice(0, 2), ranges.slice(2)];
       }
-      this.slider.value = this.time;
-      Plotly.react(plot, this.traces.map((at) => at(this.time)), layout, scene.config);
+      const time = this.time ?? 1;
+      this.slider.value = time;
+      const [low, high, unit] = scene.player?.reading ?? [];
+      const signed = { signDisplay: "exceptZero", minimumFractionDigits: 2, maximumFractionDigits: 2 };
+      this.reading.textContent = unit ? `${(low + time * (high - low)).toLocaleString("en", signed)} ${unit}` : "";
+      this.noteShape();
+      Plotly.react(plot, this.traces.map((at) => at(time)), layout, scene.config);
+    }
+
+    noteShape() {
+      if (this.saves) lastShown = { ...address().now(), tab: this.saves, time: this.time ?? 1 };
+    }
+
+    distance() {
+      const [width, height, depth] = this.scene.layout.meta.box;
+      const span = Math.max(height, (width * this.plot.clientHeight) / this.plot.clientWidth || 0, 0.1);
+      return (0.6 * span) / HALF_VIEW + depth / 3;
     }
 
     firstCamera() {
-      const { up, toward, box: [width, height, depth] } = this.scene.layout.meta;
-      const span = Math.max(height, (width * this.plot.clientHeight) / this.plot.clientWidth, 0.1);
-      const distance = (0.6 * span) / HALF_VIEW + depth / 3;
-      const vector = ([x, y, z], by = 1) => ({ x: by * x, y: by * y, z: by * z });
-      return { eye: vector(toward, distance), up: vector(up), center: vector([0, 0, 0]) };
+      const { up, toward } = this.scene.layout.meta;
+      const kept = recallNumbers(this.viewpoint, 9) ?? [...toward, 0, 0, 0, ...up];
+      const eye = [0, 1, 2].map((k) => kept[3 + k] + this.distance() * kept[k]);
+      return { eye: vector(eye), center: vector(kept.slice(3)), up: vector(kept.slice(6)) };
     }
 
     seek(time) {
       this.pause();
       this.time = time;
+      address().remember({ [`${this.name}-time`]: Number(time?.toFixed(3) ?? 1) });
+      this.noteShape();
       this.request = requestAnimationFrame(() => this.render());
     }
 
@@ -155,10 +228,16 @@
     const root = document.getElementById(`${name}-stage`);
     if (!scene) return;
     if (!root) return void requestAnimationFrame(() => draw(scene, name));
-    if (!stages.has(root)) stages.set(root, new Stage(root));
+    if (!stages.has(root)) stages.set(root, new Stage(root, name));
     stages.get(root).show(scene);
   }
 
-  const callbacks = { draw: (scene, name) => draw(scene, name) ?? dash_clientside.no_update };
+  function saveFigure(_png, _svg, filename) {
+    const format = dash_clientside.callback_context.triggered_id.split("-").pop();
+    const plot = document.querySelector("#export-preview .js-plotly-plot");
+    Plotly.downloadImage(plot, { format, filename, scale: format === "png" ? 3 : 1 });
+  }
+
+  const callbacks = { draw: (scene, name) => draw(scene, name) ?? dash_clientside.no_update, saveShape, saveFigure };
   window.dash_clientside = { ...window.dash_clientside, scene: callbacks };
 })();

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from dash import Dash, Input, Output, Patch, html
+from dash import Dash, Patch, html
 from dash.development.base_component import Component
 
 from compute.analyses.check import CheckResult
@@ -11,9 +11,11 @@ from compute.preparation.layout import counted
 from frontend.access import current_result
 from frontend.overlay import Overlay, highlight, overlay, subjects_drawn
 from frontend.pages import Page
+from frontend.picking import connect_picker, subject_picker
 from frontend.scene import connect_scene, scene, scene_view
 from frontend.theme import SUBJECT, object_colour
-from frontend.widgets import WHILE_BUSY, connect_picker, hint, picked, subject_picker, swatch
+from frontend.view import View, follow
+from frontend.widgets import hint, swatch
 
 SIDES = {"before": "Before alignment", "after": "After alignment"}
 FADED = 0.3
@@ -28,7 +30,7 @@ class Overlays:
     dimension: int
 
 
-def layout(result: CheckResult) -> Component:
+def layout(result: CheckResult, _view: View) -> Component:
     drawn = _overlays(result) if len(result.after) else None
     if not drawn or not all(len(side.points) for side in drawn.sides.values()):
         return html.P("No subject can be drawn. The findings say why.", className="empty")
@@ -47,13 +49,8 @@ def connect(app: Dash) -> None:
     connect_picker(app, "alignment-subject")
     for side in SIDES:
         connect_scene(app, f"alignment-{side}")
-    app.callback(
-        *(Output(f"alignment-{side}", "data") for side in SIDES),
-        Output("alignment-about", "children"),
-        Input("alignment-subject", "value"),
-        prevent_initial_call=True,
-        running=WHILE_BUSY,
-    )(_pick_out)
+    outputs = [*(f"alignment-{side}.data" for side in SIDES), "alignment-about.children"]
+    follow(app, ["alignment-subject"], outputs, _pick_out, at_once=False)
 
 
 @lru_cache(maxsize=4)
@@ -72,13 +69,16 @@ def _overlays(result: CheckResult) -> Overlays:
 
 def _side(side: str, whole: Overlay) -> Component:
     first = scene(whole.points, {"cohort": whole.traces, "picked": []}, SIDES[side])
-    view = scene_view(f"alignment-{side}", first, picks="alignment-subject")
+    view = scene_view(f"alignment-{side}", first, viewpoint=side, picks="alignment-subject")
     return html.Section([html.H3(SIDES[side]), view], className="card stage-card")
 
 
-def _pick_out(value: object) -> tuple[Patch, Patch, list[Component]]:
+def _pick_out(view: View) -> tuple[Patch, Patch, list[Component]]:
     result = current_result(CheckResult)
-    subject, drawn = picked(value, len(result.before)), _overlays(result)
+    subject, drawn = (
+        view.one_of("alignment-subject", range(len(result.before)), None),
+        _overlays(result),
+    )
     name = None if subject is None else result.before.names[subject]
     before, after = Patch(), Patch()
     sides = zip((before, after), (result.before, result.after), drawn.sides.values(), strict=True)
@@ -103,4 +103,4 @@ def _coverage(drawn: int, total: int) -> str:
     return f"{drawn:,} of {total:,} subjects are overlaid. The list has them all."
 
 
-PAGE = Page("Alignment", CheckResult, layout, connect)
+PAGE = Page("Alignment", ["check"], layout, connect)

@@ -1,97 +1,118 @@
 """The template of a fit, its deformation onto each subject, and how well the fit went."""
 
-from typing import Any
-
 import numpy as np
-from dash import Dash, Input, Output, Patch, dcc, html
+from dash import Dash, Patch, html
 from dash.development.base_component import Component
 
 from compute.analyses.fit_result import FitResult
 from compute.preparation.layout import counted
 from compute.shapes.mesh import all_points
 from frontend.access import current_result
+from frontend.charts import Chart, Charts
 from frontend.fit_charts import convergence_chart, distance_chart, rank_of, subject_marks
-from frontend.fit_scene import View, fit_scene
+from frontend.fit_scene import FitView, fit_scene, fit_shape
 from frontend.pages import Page
+from frontend.picking import chosen_subject, click_hint, connect_picker, subject_picker
+from frontend.saving import Shape
 from frontend.scene import Scene, connect_scene, scene_view
+from frontend.subjects import subject_names
 from frontend.theme import figures
+from frontend.view import View, follow
 from frontend.widgets import (
-    WHILE_BUSY,
-    card,
-    chart,
-    connect_picker,
+    OBJECTS,
+    chart_cards,
     facts,
     hint,
+    notice,
     object_switches,
-    picked,
-    subject_picker,
-    swatch,
+    radio,
+    shown_objects,
+    stack,
+    switch,
+    workbench,
 )
 
+SUBJECT = "template-subject"
+CONTROLS = (SUBJECT, "template-shown", "template-momenta", OBJECTS)
 SHOWN = {"overlay": "Subject overlaid", "residual": "Residual as colour"}
 
 
-def layout(result: FitResult) -> Component:
-    stage = [scene_view("template-scene"), html.Div(id="template-key", className="key")]
-    top = [html.Div(stage, className="card stage-card"), _controls(result)]
-    rows = [
-        None if result.summary["converged"] else _verdict(result.summary),
-        html.Div(top, className="columns workbench"),
-        html.Div([_distances(result), _convergence(result.summary)], className="halves"),
-    ]
-    return html.Div(rows, className="stack")
+def layout(result: FitResult, view: View) -> Component:
+    summary = result.summary
+    bench = workbench(
+        scene_view("template-scene", saves="template"),
+        "template-key",
+        html.H2("Template"),
+        subject_picker(SUBJECT, subject_names(), "Choose a subject", _subject(result, view)),
+        html.Div(radio("template-shown", "Show", SHOWN, view), id="template-shown-set"),
+        switch("template-momenta", "Control points and momenta", view),
+        object_switches(result.template, view),
+        html.Div(id="template-about", className="stack tight"),
+    )
+    doubt = None if summary["converged"] else notice(summary["stop_message"], "warning")
+    return stack(doubt, bench, chart_cards(charts(result, view)))
 
 
 def connect(app: Dash) -> None:
     connect_scene(app, "template-scene")
-    connect_picker(app, "template-subject")
-    app.callback(
-        Output("template-scene", "data"),
-        Output("template-key", "children"),
-        Output("template-about", "children"),
-        Output("template-shown-set", "hidden"),
-        Output("template-distances", "figure"),
-        Input("template-subject", "value"),
-        Input("template-shown", "value"),
-        Input("template-momenta", "value"),
-        Input("template-objects", "value"),
-        running=WHILE_BUSY,
-    )(_redraw)
-    app.callback(
-        Output("template-subject", "value", allow_duplicate=True),
-        Input("template-distances", "clickData"),
-        prevent_initial_call=True,
-    )(lambda click: click["points"][0]["customdata"])
+    connect_picker(app, SUBJECT, ["template-distances"])
+    outputs = [
+        "template-scene.data",
+        "template-key.children",
+        "template-about.children",
+        "template-shown-set.hidden",
+        "template-distances.figure",
+    ]
+    follow(app, CONTROLS, outputs, _redraw)
 
 
-def _redraw(
-    value: object, shown: str, momenta: list[str], objects: list[str]
-) -> tuple[Scene, list[Component], list[Component], bool, Patch]:
+def charts(result: FitResult, _view: View) -> Charts:
+    summary, distances = result.summary, result.summary["distances"]
+    before, after = (figures(np.mean(distances[key])) for key in ("before", "after"))
+    return {
+        "template-distances": Chart(
+            "Distance to each subject",
+            distance_chart(distances, subject_names()),
+            f"The mean distance fell from {before} to {after} data units. {click_hint()}",
+        ),
+        "template-convergence": Chart(
+            "Convergence",
+            convergence_chart(summary["trace"]),
+            f"{summary['stop_message']} After {counted(summary['iterations'], 'iteration')} it is "
+            f"{figures(summary['objective'])}: the mismatch that remains "
+            f"({figures(summary['attachment'])}) plus the cost of the deformations "
+            f"({figures(summary['regularity'])}).",
+        ),
+    }
+
+
+def _subject(result: FitResult, view: View) -> int | None:
+    count = len(result.targets)
+    return chosen_subject(View({SUBJECT: 0, **view.values}) if count == 1 else view, SUBJECT, count)
+
+
+def _fit_view(result: FitResult, view: View) -> FitView:
+    return FitView(
+        shown_objects(result.template, view),
+        _subject(result, view),
+        view.choice("template-shown", SHOWN) == "residual",
+        bool(view.some_of("template-momenta", ["on"])),
+    )
+
+
+def _redraw(view: View) -> tuple[Scene, list[Component], list[Component], bool, Patch]:
     result = current_result(FitResult)
-    subject = picked(value, len(result.targets))
-    scene, drawing = fit_scene(result, View(objects, subject, shown == "residual", bool(momenta)))
-    key = [*(swatch(*each) for each in drawing.key.items()), *map(hint, drawing.notes)]
+    shown = _fit_view(result, view)
+    subject, (scene, drawing) = shown.subject, fit_scene(result, shown)
     about = _about_template(result) if subject is None else _about_subject(result, subject)
     marks = Patch()
     marks["layout"]["shapes"] = subject_marks(result.summary["distances"], subject)
-    return scene, key, about, subject is None, marks
+    return scene, drawing.legend(), about, subject is None, marks
 
 
-def _controls(result: FitResult) -> Component:
-    names = result.cohort.names
-    first = 0 if len(names) == 1 else None
-    shown = dcc.RadioItems(SHOWN, "overlay", id="template-shown")
-    switches = [
-        html.Fieldset([html.Legend("Show", className="unseen"), shown], id="template-shown-set"),
-        dcc.Checklist({"on": "Control points and momenta"}, [], id="template-momenta"),
-    ]
-    return card(
-        "Template",
-        subject_picker("template-subject", names, "Choose a subject", first),
-        html.Div(switches),
-        object_switches("template-objects", result.template),
-        html.Div(id="template-about", className="stack"),
-    )
+def _shape(view: View, time: float) -> Shape:
+    result = current_result(FitResult)
+    return fit_shape(result, _fit_view(result, view), time)
 
 
 def _about_template(result: FitResult) -> list[Component]:
@@ -103,8 +124,7 @@ def _about_template(result: FitResult) -> list[Component]:
         "Control points": f"{len(result.control_points):,}",
         "Deformation width": figures(result.deformation.width),
     }
-    advice = "Lengths are in the data's units. Choose a subject to play the deformation onto it."
-    return [facts(entries), hint(advice)]
+    return [facts(entries), hint("Lengths are in the data's units.")]
 
 
 def _about_subject(result: FitResult, subject: int) -> list[Component]:
@@ -118,35 +138,12 @@ def _about_subject(result: FitResult, subject: int) -> list[Component]:
     return [html.H3("Mean distance (data units)"), facts(entries)]
 
 
-def _distances(result: FitResult) -> Component:
-    distances = result.summary["distances"]
-    before, after = (figures(np.mean(distances[key])) for key in ("before", "after"))
-    return card(
-        "Distance to each subject",
-        html.P(f"The mean distance fell from {before} to {after} data units."),
-        chart("template-distances", distance_chart(distances, result.cohort.names)),
-        hint("Click a point to see that subject's fit."),
-    )
-
-
-def _convergence(summary: dict[str, Any]) -> Component:
-    return card(
-        "Convergence",
-        _verdict(summary),
-        chart("template-convergence", convergence_chart(summary["trace"])),
-        hint(
-            f"After {counted(summary['iterations'], 'iteration')} the objective is "
-            f"{figures(summary['objective'])}: the mismatch that remains "
-            f"({figures(summary['attachment'])}) plus the cost of the deformations "
-            f"({figures(summary['regularity'])})."
-        ),
-    )
-
-
-def _verdict(summary: dict[str, Any]) -> Component:
-    return html.P(
-        summary["stop_message"], className="" if summary["converged"] else "notice warning"
-    )
-
-
-PAGE = Page("Template", FitResult, layout, connect)
+PAGE = Page(
+    "Template",
+    ["atlas", "preview", "register"],
+    layout,
+    connect,
+    CONTROLS,
+    charts=charts,
+    shape=_shape,
+)

@@ -1,6 +1,12 @@
 """Small real results, and a host that mounts the Dash app as the web app does."""
 
+import json
+import logging
+import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 
 import numpy as np
@@ -11,114 +17,202 @@ from werkzeug.serving import make_server
 from werkzeug.test import Client
 
 from compute.analyses.atlas import build_atlas
+from compute.analyses.catalogue import ANALYSES
 from compute.analyses.check import check
+from compute.errors import AnatlasError
 from compute.preparation.settings import FitSettings
 from compute.shapes.cohort import Cohort
 from compute.shapes.mesh import Mesh, landmarks
 from compute.shapes.synthetic import demo_cohort
+from frontend.access import EVERYTHING, Child
 from frontend.app import ACCESS_KEY, BUNDLES_PREFIX, Access, dash_app
 
-NAMES = ["<b>x</b>", "=1+1", '<a href="/elsewhere">Émile</a>', "plain"]
+NAMES = ["<b>x</b>", "=1+1", '<a href="/elsewhere">Émile</a>', *(f"secret_{n}" for n in range(9))]
+TABLE = {
+    "group": ["<i>lobed</i>", "round"] * 6,
+    "site": ["Oslo"] * 6 + ["Lima"] * 5 + [""],
+    "weight": [f"{61.25 + 7 * n % 12}" for n in range(12)],
+    "lonely": ["one"] + ["rest"] * 11,
+    "file": [f"scan{n}.vtk" for n in range(12)],
+}
 
 
-def wavy_ring(count, rng, dimension):
+def wavy_ring(lobed, rng, dimension):
     """A closed curve with no symmetry, and landmarks inside it."""
-    angle = np.linspace(0, 2 * np.pi, count, endpoint=False)
-    radius = 10 + 2 * np.cos(2 * angle) + np.sin(3 * angle) + rng.normal(0, 0.6) * np.cos(4 * angle)
-    points = np.column_stack(
-        [radius * np.cos(angle), radius * np.sin(angle), np.sin(angle + 1) ** 3]
-    )
-    points = points[:, :dimension] + rng.normal(0, 3, dimension)
-    ring = np.column_stack([np.arange(count), np.roll(np.arange(count), -1)])
-    inner = (points[:: count // 5] + points.mean(axis=0)) / 2
-    return {"<i>ring</i>": Mesh(points, ring), "marks": landmarks(inner)}
+    angle = np.linspace(0, 2 * np.pi, 60, endpoint=False)
+    waves = rng.normal([2, 1, lobed], 0.15) @ np.sin(np.outer([2, 3, 4], angle) + 1)
+    ring = (10 + waves) * [np.cos(angle), np.sin(angle)]
+    points = np.vstack([ring, np.sin(angle + 1) ** 3]).T[:, :dimension] + rng.normal(0, 3, dimension)
+    cells = np.column_stack([np.arange(60), np.roll(np.arange(60), -1)])
+    inner = (points[::12] + points.mean(axis=0)) / 2
+    return {"<i>ring</i>": Mesh(points, cells), "marks": landmarks(inner)}
 
 
 def rings(dimension):
     rng = np.random.default_rng(0)
-    return Cohort(NAMES, [wavy_ring(60, rng, dimension) for _ in NAMES])
+    return Cohort(NAMES, [wavy_ring(n % 2 == 0, rng, dimension) for n in range(12)], TABLE)
+
+
+class Host:
+    """Serves each result under /r/NAME/ and computes its children in the background."""
+
+    def __init__(self, results, scratch):
+        self.results, self.scratch = results, scratch
+        self.jobs, self.worker = {}, ThreadPoolExecutor(1)
+        self.readers = {}
+        """By the name in the address: a result's name, and how its access differs from an owner's."""
+
+    def ask(self, name, analysis, settings, again=False):
+        key = name, analysis, json.dumps(settings, sort_keys=True)
+        job = self.jobs.pop(key, None)
+        if again or not job:
+            job = self.worker.submit(self._run, name, analysis, settings)
+        self.jobs[key] = job
+        return self._child(key)
+
+    def finished(self, name, analysis, **settings):
+        self.ask(name, analysis, settings)
+        return [*self.jobs.values()][-1].result()
+
+    def _run(self, name, analysis, settings):
+        kind, out = ANALYSES[analysis], tempfile.mkdtemp(dir=self.scratch)
+        return kind.run(self.results[name], out, kind.settings.parse(dict(settings)))
+
+    def _child(self, key):
+        job = self.jobs[key]
+        child = Child(str(id(job)), key[1], json.loads(key[2]), "working")
+        try:
+            return replace(child, state="done", folder=job.result(timeout=0).folder)
+        except TimeoutError:
+            return child
+        except AnatlasError as error:
+            return replace(child, state="failed", message=str(error))
+
+    def access(self, reader):
+        name, changes = self.readers.get(reader, (reader, {}))
+        owner = Access(
+            self.results[name].folder,
+            f"/r/{reader}/",
+            EVERYTHING,
+            lambda: [self._child(key) for key in [*self.jobs][::-1] if key[0] == name],
+            partial(self.ask, name),
+        )
+        return replace(owner, **changes)
+
+    def wsgi(self):
+        """With the policy that the pages must work under."""
+        app = dash_app()
+        policy = (
+            f"default-src 'self'; script-src 'self' {' '.join(app.csp_hashes())}; "
+            "style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:"
+        )
+
+        def route(environ, start_response):
+            path, prefix = environ["PATH_INFO"], BUNDLES_PREFIX
+            if path.startswith("/r/"):
+                environ[ACCESS_KEY] = self.access(path.split("/")[2])
+                prefix = environ[ACCESS_KEY].prefix
+            response = Response(status=204)
+            if path.startswith(prefix):
+                inner = environ | {"PATH_INFO": path[len(prefix) - 1 :]}
+                response = Response.from_app(app.server, inner)
+            response.headers["Content-Security-Policy"] = policy
+            return response(environ, start_response)
+
+        return SharedDataMiddleware(route, {"/static": str(files("frontend") / "static")})
+
+
+class Results(dict):
+    """By name, each made on first use. The fit of surfaces is cut short, so it has not converged."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __missing__(self, name):
+        shape, _, checked = name.partition("-")
+        if shape == "solid":
+            cohort, limit = demo_cohort().select([0, 1, 2, 8, 9, 10]), 8
+        else:
+            cohort, limit = rings(2 if shape == "flat" else 3), 1000
+        out, settings = self.folder / name, FitSettings(max_iterations=limit)
+        self[name] = check(cohort, out) if checked else build_atlas(cohort, out, settings)
+        return self[name]
 
 
 @pytest.fixture(scope="session")
 def results(tmp_path_factory):
-    """By name. The fit of surfaces is cut short, so it has not converged."""
-    folder = tmp_path_factory.mktemp("results")
-    surfaces = Cohort(NAMES, demo_cohort().select([0, 1, 8, 9]).specimens)
-    found = {}
-    for name, cohort, limit in (
-        ("flat", rings(2), 1000),
-        ("wire", rings(3), 1000),
-        ("solid", surfaces, 8),
-    ):
-        found[name] = build_atlas(cohort, folder / name, FitSettings(max_iterations=limit))
-        found[f"{name}-check"] = check(cohort, folder / f"{name}-check")
-    return found
-
-
-def mount(results):
-    """Each result under /r/NAME/, with the policy that the pages must work under."""
-    app = dash_app()
-    policy = (
-        f"default-src 'self'; script-src 'self' {' '.join(app.csp_hashes())}; "
-        "style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:"
-    )
-
-    def route(environ, start_response):
-        path, prefix = environ["PATH_INFO"], BUNDLES_PREFIX
-        if path.startswith("/r/"):
-            name = path.split("/")[2]
-            prefix = f"/r/{name}/"
-            environ[ACCESS_KEY] = Access(results[name].folder, prefix)
-        response = Response(status=204)
-        if path.startswith(prefix):
-            response = Response.from_app(
-                app.server, environ | {"PATH_INFO": path[len(prefix) - 1 :]}
-            )
-        response.headers["Content-Security-Policy"] = policy
-        return response(environ, start_response)
-
-    return SharedDataMiddleware(route, {"/static": str(files("frontend") / "static")})
+    return Results(tmp_path_factory.mktemp("results"))
 
 
 @pytest.fixture
-def call(results):
-    """Posts the callback that writes `output`, with its inputs in order, as a browser would."""
-    client = Client(mount(results))
-    callbacks = client.get("/r/flat/_dash-dependencies").json
+def host(results, tmp_path):
+    host = Host(results, tmp_path)
+    yield host
+    host.worker.shutdown(cancel_futures=True)
 
-    def post(prefix, output, *values):
-        callback = next(each for each in callbacks if f".{output}." in each["output"])
+
+class Caller:
+    """Posts callbacks as a browser would."""
+
+    def __init__(self, host):
+        self.client = Client(host.wsgi())
+        every = self.client.get("/r/flat/_dash-dependencies").json
+        self.callbacks = [each for each in every if not each["clientside_function"]]
+
+    def post(self, reader, callback, values):
+        """`values` are by component. The store `view` holds them too."""
         outputs = [each.split(".") for each in callback["output"].strip(".").split("...")]
-        inputs = zip(callback["inputs"], values, strict=True)
+        outputs = [{"id": name, "property": part} for name, part in outputs]
+        values = values | {"view": values}
+        inputs, state = (
+            [each | {"value": values.get(each["id"])} for each in callback[side]]
+            for side in ("inputs", "state")
+        )
         body = {
             "output": callback["output"],
-            "outputs": [{"id": name, "property": part} for name, part in outputs],
-            "inputs": [each | {"value": value} for each, value in inputs],
+            "outputs": outputs if callback["output"].startswith("..") else outputs[0],
+            "inputs": inputs,
+            "state": state,
             "changedPropIds": [],
         }
-        return client.post(f"{prefix}_dash-update-component", json=body)
+        return self.client.post(f"/r/{reader}/_dash-update-component", json=body)
 
-    return post
+    def reply(self, reader, output, values=None):
+        callback = next(each for each in self.callbacks if f".{output}." in f".{each['output']}.")
+        return self.post(reader, callback, values or {})
+
+    def __call__(self, reader, output, values=None):
+        name, part = output.split(".")
+        return self.reply(reader, output, values).json["response"][name][part]
 
 
 @pytest.fixture
-def visit(results, browser):
+def call(host):
+    return Caller(host)
+
+
+@pytest.fixture
+def visit(host, browser):
     """Opens a result in Chromium. Any console error or request to another host fails the test."""
-    server = make_server("127.0.0.1", 0, mount(results), threaded=True)
+    logging.getLogger("werkzeug").setLevel(logging.WARNING)
+    server = make_server("127.0.0.1", 0, host.wsgi(), threaded=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     origin, faults = f"http://127.0.0.1:{server.port}", []
     page = browser.new_page(viewport={"width": 1000, "height": 620})
+    page.set_default_timeout(90_000)
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda sent: origin in sent.url or faults.append(sent.url))
 
-    def open_result(name):
-        page.goto(f"{origin}/r/{name}/")
-        page.wait_for_selector(".plot .main-svg")
+    def open_result(reader, fragment=""):
+        host.access(reader)
+        page.goto(f"{origin}/r/{reader}/{fragment}")
+        page.wait_for_selector(".main-svg")
         return page
 
     yield open_result
+    shown = page.locator("#fault:visible").all_text_contents()
     page.close()
     server.shutdown()
     server.server_close()
-    assert faults == []
+    assert faults + shown == []
