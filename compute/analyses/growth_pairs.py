@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from compute.analyses.columns import categories, category_key, cells_of
+from compute.analyses.columns import cells_of
 from compute.analyses.growth_settings import GrowthSettings
 from compute.errors import InputError
 from compute.files.names import NameIndex, in_natural_order, listed
@@ -42,33 +42,29 @@ def choose(cohort: Cohort, settings: GrowthSettings) -> Choice:
         return _two_groups(cohort, settings.by, settings)
     if settings.paired_by:
         raise InputError("Pairing needs a column to compare by, such as the age. Name that too.")
-    ends = [settings.source, settings.target]
-    if ends == [None, None] and len(cohort) == 2:
-        return Choice("pair", ("Source", "Target"), [0], [1])
-    index = NameIndex([[name] for name in cohort.names])
-    source, target = _two_of(ends, [index.find(end or "") for end in ends], "subject", cohort.names)
+    source, target = _two_of(cohort.names, "subject", settings)
     return Choice("pair", ("Source", "Target"), [source], [target])
 
 
-def _two_of(
-    ends: list[str | None], found: list[int | None], what: str, known: Sequence[str]
-) -> tuple[int, int]:
-    for end, place in zip(ends, found, strict=True):
-        if place is None:
+def _two_of(known: Sequence[str], what: str, settings: GrowthSettings) -> list[int]:
+    ends = settings.source, settings.target
+    if not any(ends) and len(known) == 2:
+        return [0, 1]
+    index, found = NameIndex([[name] for name in known]), []
+    for end in ends:
+        if (place := index.find(end.strip()) if end else None) is None:
             fault = f"There is no {what} '{end}'." if end else "Say where growth starts and ends."
             raise InputError(f"{fault} Choose two of: {listed(known, 20)}.")
+        found.append(place)
     if found[0] == found[1]:
         raise InputError(f"Both ends are '{ends[0]}'. Choose two that differ.")
-    return found[0] or 0, found[1] or 0
+    return found
 
 
 def _two_groups(cohort: Cohort, column: str, settings: GrowthSettings) -> Choice:
-    cells = categories(cells_of(cohort.table, column))
-    values, ends = in_natural_order(set(cells) - {""}), [settings.source, settings.target]
-    places = {category_key(value): place for place, value in enumerate(values)}
-    found = [places.get(category_key(" ".join((end or "").split()))) for end in ends]
-    found = [0, 1] if ends == [None, None] and len(values) == 2 else found
-    first, second = (values[place] for place in _two_of(ends, found, column, values))
+    cells = cells_of(cohort.table, column)
+    values = in_natural_order(set(cells) - {""})
+    first, second = (values[place] for place in _two_of(values, column, settings))
     sources, targets = ([s for s, cell in enumerate(cells) if cell == v] for v in (first, second))
     if settings.paired_by:
         sources, targets = _partners(cohort, settings.paired_by, sources, targets)
@@ -80,7 +76,7 @@ def _two_groups(cohort: Cohort, column: str, settings: GrowthSettings) -> Choice
 def _partners(
     cohort: Cohort, column: str, sources: list[int], targets: list[int]
 ) -> tuple[list[int], list[int]]:
-    cells = categories(cells_of(cohort.table, column))
+    cells = cells_of(cohort.table, column)
     for group in (sources, targets):
         counts = Counter(cells[s] for s in group if cells[s])
         if twins := [cohort.names[s] for s in group if counts[cells[s]] > 1]:

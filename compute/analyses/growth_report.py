@@ -26,11 +26,10 @@ _WORKS = (
 
 
 def factor_in_words(log10: float) -> str:
-    if abs(log10) >= 4:
-        return f"1e{np.floor(log10):.0f}"
-    # Rounded down, so that 9.96 does not read as the threshold.
-    digits = 10 ** (np.floor(log10) - 1)
-    return f"{np.floor(10**log10 / digits + 1e-9) * digits:,.4g}"
+    """To two digits, rounded down so that 9.96 does not read as the threshold."""
+    power = int(np.floor(log10))
+    digits = np.floor(10 ** (log10 - power + 1) + 1e-9) / 10
+    return f"{digits:g}e{power}" if abs(power) >= 4 else f"{digits * 10**power:,.4g}"
 
 
 def place_in_words(place: Floats, radius: float) -> str:
@@ -138,7 +137,7 @@ def methods(summary: dict[str, Any], pair: MeanPair, settings: GrowthSettings) -
     }[settings.sampler]
     sentences = [
         f"Local growth between {compared}, with {len(pair.numbers)} landmarks, was inferred by "
-        f"selective metamorphosis (Bock et al., 2019) in Anatlas, with Gaussian kernels exp(-r²/w²) "
+        "selective metamorphosis (Bock et al., 2019) in Anatlas, with kernels exp(-r²/w²) "
         f"of width {used['deformation_width']:.4g} for the deformation and "
         f"{used['growth_width']:.4g} for growth.",
         _likelihood(summary, pair),

@@ -45,7 +45,7 @@ class PairSettings(MetricSettings):
     model: Literal["calibrated", "paper"] = setting(
         "calibrated",
         "Model",
-        "Calibrated is free of units and weighs the evidence; paper takes the coordinates as given.",
+        "Calibrated is free of units and weighs the evidence; paper takes coordinates as given.",
     )
     landmarks: str | None = setting(
         None,

@@ -85,7 +85,7 @@ class Anchors:
     """Each node's row of `paths`."""
 
     def relaxed(self, centroids: Array, tries: int = 1) -> Relaxed:
-        """From the anchors around each centroid, the `tries` for each that fit the whole nu best."""
+        """From the anchors around each centroid, the `tries` that fit the whole nu best."""
         xp, (problems, count, _) = namespace(centroids), centroids.shape
         rows = self.places[self.lattice.around(centroids, (0, 1))[0]].reshape(problems, -1)
         every = xp.repeat(centroids, rows.shape[1], axis=0)
@@ -98,7 +98,7 @@ class Anchors:
         return lowest(found, best.shape[1])
 
     def __call__(self, centroids: Array, tries: int = 1) -> tuple[Array, Array]:
-        """The actions of (problem, centroid, axis), infinite where a solve failed, and gradients."""
+        """The actions of (problem, centroid, axis), infinite if a solve fails, and gradients."""
         found = extrapolated(self.metric, centroids, self.relaxed(centroids, tries))
         return found.actions, found.gradients
 

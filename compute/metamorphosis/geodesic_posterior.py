@@ -21,7 +21,7 @@ PRIOR_REACH = 4.4
 """N(0, I) is cut off here along each axis, which loses 1e-5 of its mass per axis."""
 _WIDEST_SPACING, _MOST_TICKS = 0.2, {2: 150, 3: 24}
 _MOST_TABULATED, _FEWEST_ANCHORS, _USUAL_ANCHORS = 2000, 60, 600
-_TABLE_ERROR = 3e-3
+_TABLE_ERROR = 1e-3
 
 Likelihood = Callable[[Array, Array, Array], tuple[Array, Array]]
 """The potential and its gradient, from centroids, their actions and the actions' gradients."""

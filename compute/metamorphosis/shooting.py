@@ -67,7 +67,7 @@ def _runge_kutta(rate: Callable[[float, Array], Array], y: Array, steps: int) ->
 
 
 class Shooter(NamedTuple):
-    """With slack s, S + |q(1) - target|^2 / (2 s^2) is stationary where q(1) + s^2 p(1) = target."""
+    """With slack s, S + |q(1) - target|^2 / (2 s^2) is least where q(1) + s^2 p(1) = target."""
 
     pair: Pair
     metric: Metric
