@@ -9,7 +9,7 @@ import io
 import itertools
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
@@ -70,6 +70,41 @@ def next_checkpoint() -> Checkpoint | None:
     """Solvers are told apart by the order in which a run starts them."""
     upcoming = _upcoming.get()
     return next(upcoming) if upcoming else None
+
+
+Arrays = dict[str, np.ndarray]
+Share = Callable[[int, Callable[[int], bytes]], list[bytes]]
+"""Gives every part's answer. It may compute some, and have other machines compute the rest."""
+
+_share: ContextVar[Share | None] = ContextVar("share", default=None)
+
+
+@contextmanager
+def sharing(share: Share | None) -> Iterator[None]:
+    """Every `in_parts` inside goes through `share`."""
+    token = _share.set(share)
+    try:
+        yield
+    finally:
+        _share.reset(token)
+
+
+def in_parts(count: int, part: Callable[[int], Arrays]) -> list[Arrays]:
+    """`part(0)` to `part(count - 1)`, each of which must depend on its number alone.
+
+    Another machine helps by repeating the run up to this call, so what comes before it should be
+    brief and must be deterministic.
+    """
+    share = _share.get()
+    if share is None or count < 2:
+        return [part(number) for number in range(count)]
+
+    def packed(number: int) -> bytes:
+        with sharing(None):
+            np.savez(file := io.BytesIO(), allow_pickle=False, **part(number))
+        return file.getvalue()
+
+    return [dict(np.load(io.BytesIO(content))) for content in share(count, packed)]
 
 
 def _parts(node: Any) -> dict[str, Any] | None:
