@@ -15,7 +15,7 @@ from compute.preparation.settings import setting
 from compute.progress import Observer, Progress, unobserved
 from compute.shapes.cohort import Table
 from compute.statistics.space import Indices
-from compute.statistics.typicality import THRESHOLD, Typicality
+from compute.statistics.typicality import FALSE_ALARMS, Typicality
 
 SCORED = (
     "Atypicality was the log of a shrunk Mahalanobis distance between initial momenta, in robust "
@@ -44,9 +44,9 @@ class AtypicalityResult(ChildResult):
     def conclusion(self) -> str:
         among = f"their group of '{self.settings['by']}'" if self.groups else "the cohort"
         return (
-            f"Of {len(self.scores)} subjects, those atypical of {among} number "
-            f"{self.flagged.sum()}. The highest score is {self.scores.max():.1f}, and the "
-            f"threshold {self.summary['threshold']:g}."
+            f"Atypical of {among}: {self.flagged.sum()} of {len(self.scores)} subjects. About "
+            f"{FALSE_ALARMS:.0%} of typical ones pass the threshold of "
+            f"{self.summary['threshold']:.2f}; the highest score is {self.scores.max():.2f}."
         )
 
     def details(self, names: Sequence[str]) -> list[str]:
@@ -58,7 +58,7 @@ class AtypicalityResult(ChildResult):
         mean = f"its group of '{self.settings['by']}'" if self.groups else "the cohort"
         return (
             f"{SCORED}. Each of {counted(len(self.scores), 'subject')} was measured from the mean "
-            f"of {mean}, and flagged above {self.summary['threshold']:g}."
+            f"of {mean}, and flagged above {self.summary['threshold']:.2f}."
         )
 
     def tables(self, names: Sequence[str] | None = None) -> dict[str, Sheet]:
@@ -89,7 +89,7 @@ def atypicality(
         chosen, groups, labels = grouped(asked, settings)
         usual = Typicality.of(asked.embed(asked.momenta(chosen)), labels, chosen.blocks)
         arrays = {"distances": usual.held_out, "scores": usual.scores(usual.held_out)}
-        summary = {"groups": groups, "threshold": THRESHOLD}
+        summary = {"groups": groups, "threshold": usual.threshold}
         return asked.answer(AtypicalityResult, chosen, arrays, summary)
 
 

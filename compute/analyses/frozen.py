@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.analyses.columns import find_column
+from compute.analyses.fit_files import specimen_distance
 from compute.analyses.fit_result import FitResult
-from compute.analyses.fitting import _distance, descend
+from compute.analyses.fitting import descend
 from compute.device import choose_device
 from compute.preparation.extent import extent_of
 from compute.preparation.plan import plan_fit
@@ -49,7 +50,7 @@ def register_in(
         replace(prepared.cohort, specimens=targets),
         prepared.transforms,
         momenta,
-        np.array(list(map(_distance, shapes, targets))),
+        np.array(list(map(specimen_distance, shapes, targets))),
         sum(not fit.summary["converged"] for fit in fits),
         device.name,
     )

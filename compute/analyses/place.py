@@ -15,6 +15,7 @@ from compute.analyses.classify import GAUSSIANS, group_columns
 from compute.analyses.exports import momenta_sheet
 from compute.analyses.inquiry import Atlas, Inquiry, inquiry
 from compute.analyses.results import Analysis
+from compute.analyses.selection import Selection
 from compute.errors import InputError
 from compute.preparation.layout import counted
 from compute.preparation.settings import MachineSettings, setting
@@ -23,8 +24,8 @@ from compute.shapes.cohort import Cohort, StoredSpecimens, Table, save_specimens
 from compute.shapes.findings import Finding
 from compute.shapes.mesh import Specimen
 from compute.statistics.gaussian import Classifier, probabilities
-from compute.statistics.space import Array, Basis, Indices
-from compute.statistics.typicality import THRESHOLD, Typicality
+from compute.statistics.space import Array, Indices, mode_momenta
+from compute.statistics.typicality import Typicality
 
 POOR_FIT = 2.0
 """A residual this many times the atlas's largest is shape that its deformations cannot reach."""
@@ -100,7 +101,7 @@ class PlaceResult(ChildResult):
             "New specimens were aligned onto the template and registered one at a time, with the "
             "template, the control points and all settings fixed."
             f"{classified * bool(self.groups)} {SCORED}. A specimen was flagged if it scored above "
-            f"{self.summary['threshold']:g} for every group, or lay further than "
+            f"{self.summary['threshold']:.2f} for every group, or lay further than "
             f"{self.summary['residual_limit']:.3g} from its fit on average."
         )
 
@@ -141,7 +142,8 @@ def place(
         placed = register_in(asked.atlas, specimens, settings, settings.mirror, observe)
         new = placed.cohort
         save_specimens(asked.folder / "subjects.npz", new.specimens)
-        arrays = _judged(asked, chosen.subjects, labels, chosen.blocks, placed.momenta) | {
+        judged, threshold = _judged(asked, chosen, labels, placed.momenta)
+        arrays = judged | {
             "subjects": np.arange(len(new)),
             "trained": chosen.subjects,
             "momenta": placed.momenta,
@@ -154,7 +156,7 @@ def place(
             "subjects": len(new),
             "device": placed.device,
             "groups": groups,
-            "threshold": THRESHOLD,
+            "threshold": threshold,
             "residual_limit": POOR_FIT * max(asked.atlas.summary["distances"]["after"]),
         }
         people = {"names": list(new.names), "findings": list(map(asdict, new.findings))}
@@ -162,20 +164,19 @@ def place(
 
 
 def _judged(
-    asked: Inquiry, trained: Indices, labels: Indices, blocks: Indices, momenta: Array
-) -> dict[str, Array]:
+    asked: Inquiry, chosen: Selection, labels: Indices, momenta: Array
+) -> tuple[dict[str, Array], float]:
     """Embedding all together only chooses coordinates. No model sees a new specimen."""
-    known = asked.atlas.momenta
+    known, trained, blocks = asked.atlas.momenta, chosen.subjects, chosen.blocks
     cohort, new = np.split(asked.embed(np.concatenate([known, momenta])), [len(known)])
-    modes = Basis.of(cohort)
-    signs = np.sign((modes.project(cohort)[0] * asked.embed(known)).sum(axis=0))
+    axes = mode_momenta(cohort, asked.embed(known))
     usual = Typicality.of(cohort[trained], labels, blocks)
     verdict = Classifier(cohort[trained], blocks).classify(labels[None], labels.max() + 1, new)
     return {
-        "scores": modes.project(new)[0] * signs,
+        "scores": (new - cohort.mean(axis=0)) @ axes.T,
         "probabilities": probabilities(verdict.log_likelihoods[0]),
         "atypicality": usual.scores(usual.distances(new).min(axis=1)),
-    }
+    }, usual.threshold
 
 
 ANALYSIS = Analysis("place", "New specimens", PlaceSettings, PlaceResult, place, "atlas")

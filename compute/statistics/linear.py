@@ -3,9 +3,9 @@
     responses = covariates gamma + variable beta + error
 
 The statistic is Pillai's trace with a ridge: tr H (T + ridge I)^-1, where T is the scatter that the
-covariates leave, H the part of it that the variable explains, and the ridge T's mean eigenvalue. With
-no ridge it would be constant when modes outnumber subjects. With an endless one it would be Goodall's
-F, in which a few broad modes drown a local effect.
+covariates leave, H the part of it that the variable explains, and the ridge T's mean eigenvalue.
+With no ridge it would be constant when modes outnumber subjects. With an endless one it would be
+Goodall's F, in which a few broad modes drown a local effect.
 
 The part of the variable that the covariates do not predict is permuted, and the model refitted
 (Smith's procedure, in Winkler et al., 2014). With no covariates the test is exact.

@@ -14,8 +14,10 @@ import numpy as np
 from compute.statistics.permutations import means_by, members_of
 from compute.statistics.space import Array, Basis, Indices
 
-THRESHOLD = 3.5
-"""The robust score beyond which a subject is flagged (Iglewicz and Hoaglin, 1993)."""
+FALSE_ALARMS = 0.01
+"""The share of typical subjects that the threshold is meant to flag."""
+_EFFICIENCY = 0.37
+"""The median absolute deviation of n values is as precise as the standard deviation of 0.37 n."""
 _SMALLEST_SPREAD = 0.05
 
 
@@ -42,6 +44,13 @@ class Typicality(NamedTuple):
             leverages = np.linalg.inv(np.eye(len(held)) - hat).diagonal() - 1
             squares[held] = freedom * (leverages - 1 / left) * left / (left + 1)
         return cls(means, sizes, within, ridge, np.sqrt(np.maximum(squares, 1e-12)))
+
+    @property
+    def threshold(self) -> float:
+        """Student's t allows for the error in a small cohort's spread."""
+        from scipy.special import stdtrit
+
+        return float(stdtrit(max(_EFFICIENCY * len(self.held_out), 1), 1 - FALSE_ALARMS))
 
     def distances(self, coordinates: Array) -> Array:
         """(specimen, group): D of new specimens."""
