@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from compute.analyses.child import ChildResult, p_text
 from frontend.theme import (
     ACCENT,
     AXIS,
@@ -17,7 +18,6 @@ from frontend.theme import (
     MAGNITUDE_SCALE,
     SUBJECT,
     Trace,
-    figures,
     group_colour,
     plain,
 )
@@ -180,14 +180,19 @@ def histogram(values: NDArray[np.float64], colour: str = GREY) -> Trace:
 
 
 def permutation_chart(
-    title: str, null: NDArray[np.float64], observed: float, p: float, measure: str
+    title: str, result: ChildResult, observed: float, measure: str, ticks: str = ""
 ) -> Chart:
-    """Of a measure that is a share."""
-    layout = axes(measure, "Permutations", xaxis={"tickformat": ".3~%", "showgrid": False})
-    high = max(observed, null.max(initial=0))
-    layout["xaxis"]["autorangeoptions"] = {"include": [observed, 1.08 * high]}
+    """`ticks` is the format of the measure's values."""
+    null, p = result.arrays["null"], p_text(result.summary["p_value"])
+    room = 0.12 * np.ptp([observed, *null])
+    span = {"include": [observed - room, observed + room]}
+    layout = axes(
+        measure,
+        "Permutations",
+        xaxis={"tickformat": ticks, "showgrid": False, "autorangeoptions": span},
+    )
     layout |= {"shapes": [rule("x", observed, SUBJECT, "Observed")], "bargap": 0.08}
-    caption = f"Grey is what {len(null):,} shuffles of the subjects gave: p = {figures(p, 2)}."
+    caption = f"Grey is what {len(null):,} shuffles of the subjects gave: {p}."
     return Chart(title, {"data": [histogram(null)], "layout": layout}, caption)
 
 

@@ -37,10 +37,10 @@ def classification_charts(result: ClassifyResult, _view: View) -> Charts:
         ),
         "classify-null": permutation_chart(
             "The accuracy against chance",
-            result.null,
+            result,
             summary["tested_accuracy"],
-            summary["p_value"],
             "Balanced accuracy",
+            ".0%",
         ),
     }
 

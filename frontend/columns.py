@@ -47,7 +47,7 @@ def _repeating(_view: View) -> Options:
     }
 
 
-RELATED = Field("related", "Related specimens share", _repeating)
+RELATED = Field("related", "Related by", _repeating)
 ADJUST = Field(
     "adjust",
     "Adjust the means for",

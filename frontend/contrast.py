@@ -1,4 +1,4 @@
-"""A morph between two shapes, with the map of where they differ. Groups and regressions share it."""
+"""A morph between two shapes, with the map of where they differ."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from dash.development.base_component import Component
 
-from compute.analyses.contrasts import VertexMap
+from compute.analyses.contrasts import MappedResult, VertexMap
 from compute.analyses.fit_result import FitResult
 from compute.deformation.model import Momenta
 from frontend.access import current_result
+from frontend.charts import Chart, permutation_chart
 from frontend.morph import Morph, Paint, reach
 from frontend.scene import ColourScale, Player
 from frontend.theme import ONE_SIDED_SCALE, SIGNED_COLOURS, SIGNED_SCALE, figures
@@ -56,10 +57,15 @@ def contrast_controls(view: View) -> list[Component]:
     ]
 
 
+def chance_chart(title: str, result: MappedResult) -> Chart:
+    measure = "Test statistic (ridge Pillai trace)"
+    return permutation_chart(title, result, result.summary["statistic"], measure)
+
+
 def _paint(shown: VertexMap, everywhere: bool) -> Paint:
     values = np.nan_to_num(shown.values if everywhere else shown.values * shown.significant)
     high = reach(values if values.any() else shown.values)
-    key = {RED: shown.unsigned}
+    key = {RED: f"Redder: a greater {shown.unsigned}"}
     scale = ColourScale(shown.title, 0, high, ONE_SIDED_SCALE)
     if shown.signed.any():
         key = {RED: shown.positive, BLUE: shown.negative}

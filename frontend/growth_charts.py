@@ -6,9 +6,9 @@ Maps of a 3D specimen look along one axis, at the `plane` of the other two.
 from collections.abc import Sequence
 
 import numpy as np
-from compute.analyses.growth_result import GrowthResult, MatchingResult
 from numpy.typing import NDArray
 
+from compute.analyses.growth_result import GrowthResult, MatchingResult
 from compute.shapes.mesh import Points, landmarks
 from frontend.charts import Chart, Charts, Figure, axes, bars, histogram, line, rule, with_legend
 from frontend.growth_scenes import framed, site_marks, table_of

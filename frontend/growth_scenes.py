@@ -1,9 +1,9 @@
 """The scenes of selective metamorphosis: where ν is large, and the geodesic under it."""
 
 import numpy as np
-from compute.analyses.growth_result import Field, MatchingResult
 from numpy.typing import NDArray
 
+from compute.analyses.growth_result import Field, MatchingResult
 from compute.shapes.mesh import Points, landmarks
 from frontend.fit_scene import Drawing
 from frontend.scene import ColourScale, Player, Scene, scene

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from compute.analyses.fit_result import FitResult
 from compute.deformation.model import Momenta
-from compute.shapes.mesh import Mesh, Points, Specimen, all_points
+from compute.shapes.mesh import Mesh, Points, Specimen, all_points, landmarks
 from frontend.access import current_result
 from frontend.fit_scene import REDUCED, Drawing, object_style, subject_traces, template_sketches
 from frontend.saving import Shape
@@ -25,7 +25,7 @@ Values = NDArray[np.float64]
 """One for each of `all_points(template)`."""
 
 FRAMES = 6
-"""Intervals that are sent. The browser joins their ends by cubics, so the slider asks for nothing."""
+"""Intervals that are sent. The browser joins their ends by cubics, and asks for no more."""
 GRID_LINES = 14
 """Along the longer side of a flat shape."""
 MOST_TRAILS = 500
@@ -78,6 +78,7 @@ class Morph:
         if framed.shape[1] == 2:
             grid = _grid(framed)
             drawing.traces.append(mesh_trace(grid, Style(GRID, weight=0.5), path=self._path(grid)))
+            framed = self._path(landmarks(framed)).reshape(-1, 2)
         for name, each in shown.items():
             drawing.traces += self._object(name, each.mesh, each.kept)
         if self.over:
@@ -114,8 +115,10 @@ class Stage:
 
     def layout(self, view: View, *controls: Component | None) -> Component:
         objects = object_switches(current_result(FitResult).template, view)
-        stage = scene_view(f"{self.tab}-scene", saves=self.tab)
-        return workbench(stage, f"{self.tab}-key", *controls, objects)
+        return workbench(self.view(), f"{self.tab}-key", *controls, objects)
+
+    def view(self) -> Component:
+        return scene_view(f"{self.tab}-scene", saves=self.tab)
 
     def connect(self, app: Dash) -> None:
         connect_scene(app, f"{self.tab}-scene")

@@ -14,7 +14,7 @@ from dash import ClientsideFunction, Dash, Input, Output, dcc, html
 
 from compute.shapes.mesh import Points
 from frontend.access import current_access
-from frontend.theme import AXIS, CONFIG, LAYOUT, MAGNITUDE_SCALE, Trace, figures, plain
+from frontend.theme import AXIS, CONFIG, GRID, LAYOUT, MAGNITUDE_SCALE, Trace, figures, plain
 
 Scene = dict[str, Any]
 
@@ -81,7 +81,7 @@ def scene(
     scale: ColourScale | None = None,
     player: Player | None = None,
 ) -> Scene:
-    """The first view holds the points `framed`. Pass the same ones in every update."""
+    """The first view holds the points `framed`. In 3D, pass the same ones in every update."""
     layout = LAYOUT | (_plane(framed) if framed.shape[1] == 2 else _space(framed))
     if scale and not scale.title:
         layout |= {"coloraxis": _colour_axis(scale) | {"showscale": False}}
@@ -99,9 +99,17 @@ def scene(
 
 def _plane(points: Points) -> dict[str, Any]:
     low, high = points.min(axis=0), points.max(axis=0)
-    margin = 0.14 * (np.max(high - low) or 1.0)
+    margin = 0.11 * (np.max(high - low) or 1.0)
     x, y = (
-        AXIS | {"range": [start - margin, end + margin], "automargin": False, "nticks": 8}
+        AXIS
+        | {
+            "range": [start - margin, end + margin],
+            "automargin": False,
+            "nticks": 8,
+            "showgrid": False,
+            "ticks": "outside",
+            "tickcolor": GRID,
+        }
         for start, end in zip(low, high, strict=True)
     )
     return {

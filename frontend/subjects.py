@@ -73,12 +73,14 @@ def _names_subjects(child: Child) -> bool:
     if not (child.folder and column):
         return False
     result = opened(child.folder, ChildResult)
-    return column in result.table and _identifies(result.table[column], result.names)
+    names = current_result(FitResult).cohort.names
+    described = [names[subject] for subject in result.arrays.get("trained", result.subjects)]
+    return column in result.table and _identifies(result.table[column], described)
 
 
 def _identifies(values: Sequence[str], names: Sequence[str]) -> bool:
     """Whether a column repeats the names, or labels single subjects as file names do."""
-    given = [(value, name) for value, name in zip(values, names, strict=False) if value]
+    given = [(value, name) for value, name in zip(values, names, strict=True) if value]
     if is_numeric(values):
         return 2 * sum(value == name for value, name in given) > len(given)
     named = any(_words(name) in _words(value) for value, name in given)

@@ -43,25 +43,33 @@ def switch(name: str, title: str, view: View) -> dcc.Checklist:
     return dcc.Checklist({"on": title}, view.some_of(name, ["on"]), id=name)
 
 
-def object_switches(objects: Iterable[str], view: View) -> html.Fieldset:
+def object_switches(objects: Iterable[str], view: View, inline: bool = False) -> html.Fieldset:
     """Its value lists the objects to show, on every tab. It is also the key to their colours."""
     names = list(objects)
     options: Any = [
         {"label": swatch(object_colour(number), each), "value": each}
         for number, each in enumerate(names)
     ]
-    switches = dcc.Checklist(options, shown_objects(names, view), id=OBJECTS, className="objects")
-    return html.Fieldset([html.Legend("Objects"), switches], hidden=len(names) < 2)
+    switches = dcc.Checklist(
+        options, shown_objects(names, view), id=OBJECTS, className="objects", inline=inline
+    )
+    return html.Fieldset(
+        [html.Legend("Objects"), switches], hidden=len(names) < 2, className="switches"
+    )
 
 
 def shown_objects(objects: Collection[str], view: View) -> list[str]:
     return view.some_of(OBJECTS, objects, objects)
 
 
-def stage_card(stage: Component, key: Sequence[Component] = (), name: str = "") -> html.Div:
+def stage_card(
+    stage: Component, key: Sequence[Component] = (), name: str = "", above: Component | None = None
+) -> html.Div:
     """The key goes under the stage. Give it a `name` for a callback to fill it."""
     known: dict[str, Any] = {"id": name} if name else {}
-    return html.Div([stage, html.Div(key, className="key", **known)], className="card stage-card")
+    return html.Div(
+        [above, stage, html.Div(key, className="key", **known)], className="card stage-card"
+    )
 
 
 def section(title: str, about: str, content: Component, kind: str = "") -> html.Section:

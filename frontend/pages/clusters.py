@@ -158,7 +158,7 @@ def _atypicality_charts(result: AtypicalityResult, _view: View) -> Charts:
         "Subjects, from the most atypical", "Score", xaxis=whole_ticks(len(ranks)), yaxis=room
     )
     layout["shapes"] = [rule("y", threshold, MUTED, "Atypical above this line", "dot")]
-    caption = f"A robust z-score of the distance from the others, with the subject held out. {click_hint()}"
+    caption = f"A robust z-score of each subject's distance from the others. {click_hint()}"
     return {"atypicality-scores": Chart("Atypicality", {"data": data, "layout": layout}, caption)}
 
 

@@ -7,10 +7,10 @@ from compute.analyses.classify import ClassifyResult
 from compute.analyses.compare import CompareResult
 from compute.analyses.fit_result import FitResult
 from frontend import contrast
-from frontend.charts import Charts, permutation_chart
+from frontend.charts import Charts
 from frontend.class_charts import classification_charts
 from frontend.columns import ADJUST, PERMUTATIONS, RELATED, grouping_options, groups_in
-from frontend.contrast import Contrast, contrast_controls
+from frontend.contrast import Contrast, chance_chart, contrast_controls
 from frontend.morph import Morph, Stage
 from frontend.pages import ATLASES, Page
 from frontend.questions import Field, Form, Question
@@ -87,13 +87,7 @@ def _difference(result: CompareResult, view: View) -> Component:
 
 
 def _difference_charts(result: CompareResult, _view: View) -> Charts:
-    observed, p = result.summary["explained"], result.summary["p_value"]
-    measure = "Variance explained by the groups"
-    return {
-        "compare-null": permutation_chart(
-            "The difference against chance", result.null, observed, p, measure
-        )
-    }
+    return {"compare-null": chance_chart("The difference against chance", result)}
 
 
 def _classification(result: ClassifyResult, view: View) -> Component:

@@ -1,9 +1,9 @@
 """Where growth happened: the posterior of ν, its evidence, and the matchings that it rests on."""
 
-from compute.analyses.growth_result import GrowthResult
 from dash import Dash, html
 from dash.development.base_component import Component
 
+from compute.analyses.growth_result import GrowthResult
 from frontend.access import current_result
 from frontend.charts import Charts
 from frontend.growth_charts import Plane, evidence_charts, posterior_charts, trajectory_charts

@@ -4,10 +4,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from compute.analyses.growth_result import GrowthResult, MatchingResult
 from dash import Dash, Input, Output, State, ctx, dcc, html
 from dash.development.base_component import Component
 
+from compute.analyses.growth_result import GrowthResult, MatchingResult
 from compute.errors import InputError
 from compute.shapes.mesh import Points
 from frontend.access import current_access, current_result

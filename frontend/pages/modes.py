@@ -15,14 +15,24 @@ from frontend.picking import chosen_subject, click_hint, connect_picker, subject
 from frontend.questions import Form, Question
 from frontend.scene import Player
 from frontend.subjects import names_of, subject_names
-from frontend.theme import ACCENT, GREY, SUBJECT
+from frontend.theme import ACCENT, GREY, SUBJECT, figures
 from frontend.view import View, follow
-from frontend.widgets import Options, card, chart, chart_cards, hint, menu, radio, stack
+from frontend.widgets import (
+    Options,
+    chart,
+    chart_cards,
+    finding,
+    hint,
+    menu,
+    object_switches,
+    stack,
+    stage_card,
+)
 
 SIGMAS = 3
 MOST_MODES = 50
 MOST_WITHOUT_SHAPES = 5
-PAINTS = {"movement": "How far each point moves", "none": "Nothing"}
+PAINTS = {"movement": "Movement", "none": "Nothing"}
 PICKED = "modes-subject"
 PLOTTED = ("modes-x", "modes-y", "modes-colour")
 
@@ -39,28 +49,31 @@ def connect(app: Dash) -> None:
 
 
 def _answer(modes: ModesResult, view: View) -> Component:
-    bench = STAGE.layout(
-        view,
-        html.H2("Modes of variation"),
+    (across, up), charts = _axis_options(modes), _charts(modes, view)
+    shooting = [
         menu("mode", "Mode", _mode_options(modes), view),
-        hint(f"The slider runs {SIGMAS} standard deviations (σ) to each side of the mean shape."),
-        radio("modes-paint", "Colour by", PAINTS, view),
-        subject_picker(PICKED, subject_names(), "Show a subject", _subject(view)),
-        *map(hint, modes.notes),
+        menu("modes-paint", "Colour the shape by", PAINTS, view),
+        object_switches(current_result(FitResult).template, view, inline=True),
+    ]
+    stage = stage_card(
+        STAGE.view(), name="modes-key", above=html.Div(shooting, className="question")
     )
-    across, up = _axis_options(modes)
-    choices = [
+    plotting = [
         menu("modes-x", "Across", across, view),
         menu("modes-y", "Up", up, view),
         menu("modes-colour", "Colour by", colour_options(view), view),
     ]
-    charts = _charts(modes, view)
     scores = charts.pop("modes-scores")
-    plot = chart("modes-scores", scores.figure, rems=27)
-    scores_card = card(
-        scores.title, html.Div(choices, className="question"), plot, hint(scores.caption)
+    beside = [
+        html.Div(plotting, className="question narrow"),
+        chart("modes-scores", scores.figure, rems=23),
+        subject_picker(PICKED, subject_names(), "Show a subject", _subject(view)),
+        hint(scores.caption),
+    ]
+    bench = html.Div(
+        [stage, html.Div(beside, className="card stack scores")], className="columns workbench wide"
     )
-    return stack(bench, scores_card, chart_cards(charts))
+    return stack(finding(modes.conclusion, *modes.notes), bench, chart_cards(charts))
 
 
 def _mode_options(modes: ModesResult) -> Options:
@@ -68,7 +81,10 @@ def _mode_options(modes: ModesResult) -> Options:
     count = min(len(modes.explained), MOST_MODES)
     if not current_access().disclosure.shapes:
         count = min(count, MOST_WITHOUT_SHAPES, max(count // 3, 1))
-    return {mode: f"Mode {mode} ({modes.explained[mode - 1]:.1%})" for mode in range(1, count + 1)}
+    return {
+        mode: f"Mode {mode} ({figures(100 * modes.explained[mode - 1], 2)}%)"
+        for mode in range(1, count + 1)
+    }
 
 
 def _axis_options(modes: ModesResult) -> tuple[Options, Options]:
@@ -139,7 +155,7 @@ def _charts(modes: ModesResult, view: View) -> Charts:
                 "data": [each],
                 "layout": axes("Mode", "Share of the variance", xaxis=ticks, yaxis=share),
             },
-            modes.conclusion,
+            f"The slider runs {SIGMAS} standard deviations (σ) to each side of the mean shape.",
         ),
         "modes-curves": Chart(
             "How many modes are needed",

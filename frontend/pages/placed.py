@@ -21,7 +21,7 @@ from frontend.view import View
 from frontend.widgets import card, chart_cards, finding, hint, menu, stack, table
 
 PICKED, BATCH = "placed-specimen", "placed-batch"
-MOST_LISTED = 200
+MOST_LISTED, MOST_DOUBTS = 200, 10
 ABOUT = "A new specimen is aligned, fitted, scored and classified. The atlas stays as it is."
 
 
@@ -74,7 +74,13 @@ def _answer(result: PlaceResult, view: View) -> Component:
     picker = subject_picker(PICKED, names, names[0], chosen_subject(view, PICKED, len(names)) or 0)
     bench = STAGE.layout(view, html.H2("Fit of a new specimen"), picker) if picker else None
     charts = chart_cards(_charts(result, view), _listing(result))
-    return stack(finding(result.conclusion, *result.notes), bench, charts)
+    return stack(finding(result.conclusion, *result.notes, *_doubts(result)), bench, charts)
+
+
+def _doubts(result: PlaceResult) -> list[str]:
+    found = result.findings if current_access().disclosure.names else []
+    grave = [each for each in found if each.severity in ("warning", "error")][:MOST_DOUBTS]
+    return [f"{each.subject or 'The batch'}: {each.fault} {each.repair}" for each in grave]
 
 
 def _listing(result: PlaceResult) -> Component:

@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 from compute.analyses.fit_result import FitResult
 from compute.analyses.regress import RegressResult
 from frontend import contrast
-from frontend.charts import Chart, Charts, Dots, axes, permutation_chart, with_legend
+from frontend.charts import Chart, Charts, Dots, axes, with_legend
 from frontend.columns import (
     ADJUST,
     PERMUTATIONS,
@@ -17,7 +17,7 @@ from frontend.columns import (
     coloured,
     numeric_options,
 )
-from frontend.contrast import Contrast, contrast_controls
+from frontend.contrast import Contrast, chance_chart, contrast_controls
 from frontend.morph import Morph, Stage
 from frontend.pages import ATLASES, Page
 from frontend.questions import Field, Form, Question
@@ -58,13 +58,7 @@ def _charts(result: RegressResult, view: View) -> Charts:
             "The direction was fitted to these subjects, so even pure noise shows a trend here. "
             "The permutation test is the evidence.",
         ),
-        "regress-null": permutation_chart(
-            "The trend against chance",
-            result.null,
-            summary["explained"],
-            summary["p_value"],
-            "Variance explained",
-        ),
+        "regress-null": chance_chart("The trend against chance", result),
     }
 
 
