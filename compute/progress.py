@@ -35,6 +35,8 @@ class Status:
     iteration: int
     objective: float
     iterations_left: float
+    fraction: float | None = None
+    """The share of the work that is done, where iterations differ in cost."""
 
 
 State = TypeVar("State")
@@ -73,17 +75,16 @@ def drive(
     if checkpoint:
         state, saved = checkpoint.restore((state, trace))
         trace = [(seconds, objective) for seconds, objective in saved]
-        began -= trace[-1][0] if trace else 0
-    started, status = time.perf_counter(), solver.status(state)
-    resumed_at = status.iteration
+    spent = trace[-1][0] if trace else 0
+    began, started, status = began - spent, time.perf_counter() - spent, solver.status(state)
     while status.iterations_left > 0:
         before, state = status.iteration, solver.step(state)
         status, now = solver.status(state), time.perf_counter()
         done, left = status.iteration, status.iterations_left
         if done > before:
             trace.append((now - began, status.objective))
-            seconds_left = (now - started) / (done - resumed_at) * left
-            fraction = done / (done + left)
+            fraction = status.fraction or done / (done + left)
+            seconds_left = (now - started) * (1 - fraction) / fraction
             observe(Progress(stage, fraction, now - began, seconds_left, done, status.objective))
         if checkpoint:
             checkpoint.offer((state, trace), last=not left)

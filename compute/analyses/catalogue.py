@@ -14,6 +14,7 @@ NAMES = (
     "preview",
     "atlas",
     "register",
+    "sparsity",
     "growth",
     "matching",
     "modes",

@@ -1,7 +1,7 @@
 """What an atlas and a registration share: carry out a plan and write its result folder."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,27 +9,27 @@ from typing import Any
 
 import numpy as np
 
+from compute.analyses.fit_files import write_fits
 from compute.analyses.fit_result import FitResult
 from compute.analyses.results import result_folder, write_summary
 from compute.atlas.descent import Descent, DescentState
 from compute.atlas.objective import Objective
+from compute.atlas.sparse import Penalty, SparseDescent
 from compute.deformation.model import Deformation
 from compute.device import Device, choose_device
-from compute.files.vtk import write_vtk
-from compute.kernels.threads import parallel_map, using_threads
+from compute.kernels.threads import using_threads
 from compute.preparation.plan import Plan
 from compute.preparation.prepare import Prepared
 from compute.preparation.settings import MachineSettings
-from compute.progress import Observer, Progress, drive
+from compute.progress import Observer, Progress, Solution, drive
 from compute.shapes.cohort import save_specimens
-from compute.shapes.mesh import Specimen, all_points, with_points
+from compute.shapes.mesh import Specimen
 
 STOP_MESSAGES = {
     "converged": "Converged: the objective no longer falls by more than the tolerance.",
     "iteration_limit": "Not converged: the iteration limit was reached. Raise it and run again.",
     "stalled": "Not converged: rounding hides any further fall. Try float64 or a lower closeness.",
 }
-_SUBJECTS_AT_ONCE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,41 +48,80 @@ def workplace(out: Path | str, settings: MachineSettings) -> Iterator[tuple[Path
         yield folder, device
 
 
+class Fitter:
+    """Runs a plan's smooth descent, from which a fit of any sparsity goes on."""
+
+    def __init__(self, plan: Plan, device: Device, observe: Observer) -> None:
+        plan.require_memory()
+        began, self._plan, self._device = time.perf_counter(), plan, device
+        self.descent = Descent(
+            Objective(plan.problem, plan.settings.precision, device.xp), plan.rules
+        )
+        self.smooth = drive(self.descent, "Fitting", observe, began)
+
+    def fit(self, sparsity: float, observe: Observer) -> Fit:
+        smooth, plan = self.smooth, self._plan
+        if not sparsity:
+            return self._fit_of(smooth)
+        penalty = Penalty(sparsity / plan.problem.width, plan.settings.sparsity_by == "cohort")
+        descent = SparseDescent(self.descent, smooth.state, penalty)
+        began = time.perf_counter() - smooth.seconds
+        sparse = drive(descent, "Removing control points", observe, began)
+        return self._fit_of(
+            Solution(sparse.state.best, sparse.seconds, smooth.trace + sparse.trace)
+        )
+
+    def _fit_of(self, solution: Solution[DescentState]) -> Fit:
+        state, objective = solution.state, self.descent.objective
+        problem, settings = objective.problem, self._plan.settings
+        found = self.descent.parameters(state.sample.x)
+        template, control_points = problem.template, problem.control_points
+        if problem.move_template:
+            template = _outlined_anew(objective.template_of(found), problem.images)
+        if problem.move_control_points:
+            control_points = objective.control.points_out(found.control_points)
+        momenta = objective.control.vectors_out(found.momenta)
+        summary = self._summary(solution) | {
+            "active_control_points": int(momenta.any(axis=(0, 2)).sum()),
+            "turned_cells": turned_share(problem.meshes, template),
+        }
+        scheme = settings.integrator, state.steps, settings.precision
+        return Fit(template, Deformation(control_points, problem.width, *scheme), momenta, summary)
+
+    def _summary(self, solution: Solution[DescentState]) -> dict[str, Any]:
+        state, plan = solution.state, self._plan
+        terms = state.sample.terms * plan.problem.width**2
+        return {
+            "settings": plan.settings.model_dump() | {"steps": state.steps},
+            "seed": plan.settings.seed,
+            "device": self._device.name,
+            "subjects": len(terms),
+            "first_subject": plan.first_subject,
+            "converged": state.stop_reason == "converged",
+            "stop_reason": state.stop_reason,
+            "stop_message": STOP_MESSAGES[str(state.stop_reason)],
+            "objective": terms.sum(),
+            "attachment": terms[:, :-1].sum(),
+            "regularity": terms[:, -1].sum(),
+            "terms": terms.tolist(),
+            "iterations": state.iteration,
+            "evaluations": state.evaluations,
+            "fit_seconds": solution.seconds,
+            "integration_error": self.descent.integration_error(state),
+            "trace": solution.trace,
+        }
+
+
 def descend(plan: Plan, device: Device, observe: Observer) -> Fit:
-    began, problem, settings = time.perf_counter(), plan.problem, plan.settings
-    objective = Objective(problem, settings.precision, device.xp)
-    descent = Descent(objective, plan.rules)
-    solution = drive(descent, "Fitting", observe, began)
-    state: DescentState = solution.state
-    found, terms = descent.parameters(state.sample.x), state.sample.terms * problem.width**2
-    template, control_points = problem.template, problem.control_points
-    if problem.move_template:
-        template = with_points(template, objective.template.points_out(found.template))
-    if problem.move_control_points:
-        control_points = objective.control.points_out(found.control_points)
-    momenta = objective.control.vectors_out(found.momenta)
-    summary = {
-        "settings": settings.model_dump() | {"steps": state.steps},
-        "seed": settings.seed,
-        "device": device.name,
-        "subjects": len(momenta),
-        "first_subject": plan.first_subject,
-        "converged": state.stop_reason == "converged",
-        "stop_reason": state.stop_reason,
-        "stop_message": STOP_MESSAGES[str(state.stop_reason)],
-        "objective": terms.sum(),
-        "attachment": terms[:, :-1].sum(),
-        "regularity": terms[:, -1].sum(),
-        "iterations": state.iteration,
-        "evaluations": state.evaluations,
-        "fit_seconds": solution.seconds,
-        "active_control_points": int(momenta.any(axis=(0, 2)).sum()),
-        "integration_error": descent.integration_error(state),
-        "turned_cells": turned_share(problem.template, template),
-        "trace": solution.trace,
-    }
-    scheme = settings.integrator, state.steps, settings.precision
-    return Fit(template, Deformation(control_points, problem.width, *scheme), momenta, summary)
+    return Fitter(plan, device, observe).fit(plan.settings.sparsity, observe)
+
+
+def _outlined_anew(template: Specimen, names: Collection[str]) -> Specimen:
+    if not names:
+        return template
+    from compute.files.contours import outlined
+
+    return {n: outlined(m.image) if m.image and n in names else m for n, m in template.items()}
 
 
 def turned_share(before: Specimen, after: Specimen) -> float:
@@ -98,49 +137,19 @@ def turned_share(before: Specimen, after: Specimen) -> float:
 def fit_and_write(
     analysis: str, prepared: Prepared, plan: Plan, device: Device, folder: Path, observe: Observer
 ) -> FitResult:
-    plan.require_memory()
-    fit = descend(plan, device, observe)
+    return write_fit(analysis, prepared, descend(plan, device, observe), folder, observe)
+
+
+def write_fit(
+    analysis: str, prepared: Prepared, fit: Fit, folder: Path, observe: Observer
+) -> FitResult:
     observe(Progress("Writing the result"))
     save_specimens(folder / "template.npz", [fit.template])
     np.save(folder / "control_points.npy", fit.deformation.control_points)
     np.save(folder / "momenta.npy", fit.momenta)
     np.save(folder / "transforms.npy", prepared.transforms)
     prepared.cohort.save(folder / "subjects.npz", folder / "subjects.json")
-    (folder / "vtk").mkdir()
-    _write_specimen(folder, "template", fit.template)
-    distances, targets = list[tuple[float, float]](), plan.problem.targets
-    for first in range(0, len(targets), _SUBJECTS_AT_ONCE):
-        observe(Progress("Writing the result", first / len(targets)))
-        subjects = range(len(targets))[first : first + _SUBJECTS_AT_ONCE]
-        distances += _write_subjects(folder, fit, targets, subjects)
-    before, after = zip(*distances, strict=True)
-    extra = {"objects": list(fit.template), "distances": {"before": before, "after": after}}
-    write_summary(folder, analysis, fit.summary | extra)
+    targets = prepared.cohort.specimens
+    measured = write_fits(folder, fit.template, fit.deformation, fit.momenta, targets, observe)
+    write_summary(folder, analysis, fit.summary | measured)
     return FitResult(folder)
-
-
-def _write_subjects(
-    folder: Path, fit: Fit, targets: Sequence[Specimen], subjects: range
-) -> list[tuple[float, float]]:
-    """Write these subjects with their fits, and measure their distances before and after."""
-    ends = fit.deformation.carry(fit.momenta[subjects], all_points(fit.template))
-    fits = {s: with_points(fit.template, end) for s, end in zip(subjects, ends, strict=True)}
-    for subject, deformed in fits.items():
-        _write_specimen(folder, f"subject_{subject + 1:04}", targets[subject])
-        _write_specimen(folder, f"fit_{subject + 1:04}", deformed)
-    return parallel_map(
-        lambda s: (_distance(fit.template, targets[s]), _distance(fits[s], targets[s])), subjects
-    )
-
-
-def _write_specimen(folder: Path, stem: str, specimen: Specimen) -> None:
-    """Files are named by number, so they neither disclose nor depend on what users typed."""
-    for number, mesh in enumerate(specimen.values(), 1):
-        suffix = f"_object_{number}" if len(specimen) > 1 else ""
-        write_vtk(folder / "vtk" / f"{stem}{suffix}.vtk", mesh)
-
-
-def _distance(a: Specimen, b: Specimen) -> float:
-    from compute.shapes.distance import mean_distance
-
-    return float(np.mean([mean_distance(mesh, b[name]) for name, mesh in a.items()]))

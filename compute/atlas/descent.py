@@ -9,7 +9,7 @@ import numpy as np
 from compute.atlas.lbfgs import History, Sample, line_search
 from compute.atlas.levels import Level, coarse_levels
 from compute.atlas.objective import Objective, Parameters
-from compute.atlas.preconditioner import KernelInverse, precondition
+from compute.atlas.preconditioner import KernelInverse, Preconditioner
 from compute.deformation.shooting import Integrator, Scheme, rate, start_of
 from compute.errors import FitError
 from compute.kernels.arrays import Array, namespace, to_host
@@ -21,7 +21,8 @@ WINDOW = 10
 """Iterations over which convergence is judged, and between reviews of steps and preconditioner."""
 INTEGRATION_ERROR = 0.005
 """The share of the displacement that automatic steps may be off by."""
-TYPICAL_ITERATIONS = 100
+TYPICAL_ITERATIONS = 60
+"""At each level."""
 _FIRST_STEPS, _MOST_STEPS = {"euler": 10, "midpoint": 2}, 64
 _FIRST_MOVE, _LONGEST_MOVE = 0.1, 0.5  # in deformation widths
 _COARSE_TOLERANCE = 1.5
@@ -50,6 +51,9 @@ class DescentState:
     """The share by which each recent iteration at this level lowered the objective."""
     iteration: int = 0
     evaluations: int = 1
+    level_began: int = 0
+    work: float = 0
+    """The iterations so far, each weighted by its cost."""
     stop_reason: StopReason | None = None
 
 
@@ -59,10 +63,11 @@ class Descent:
         coarse = coarse_levels(objective) if rules.coarse_first and rules.max_iterations else []
         self._levels = [*coarse, Level(objective)]
         self._first = objective.parameters()
+        self.precondition = Preconditioner(objective)
         self._inverse: tuple[Array, KernelInverse] | None = None
 
     def start(self) -> DescentState:
-        x, steps = _packed(self._first), self.rules.steps or _FIRST_STEPS[self.rules.integrator]
+        x, steps = packed(self._first), self.rules.steps or _FIRST_STEPS[self.rules.integrator]
         sample = self._finite_sample(x, 0, steps)
         stop: StopReason | None = None if self.rules.max_iterations else "iteration_limit"
         anchor = self._first.control_points
@@ -78,7 +83,10 @@ class Descent:
 
     def status(self, state: DescentState) -> Status:
         value = state.sample.value * self.objective.problem.width**2
-        return Status(state.iteration, value, 0 if state.stop_reason else self._left(state))
+        left = 0 if state.stop_reason else self._left(state)
+        later = sum(level.cost for level in self._levels[state.level + 1 :]) * TYPICAL_ITERATIONS
+        to_come = left * self._levels[state.level].cost + later
+        return Status(state.iteration, value, left, state.work / max(state.work + to_come, 1))
 
     def parameters(self, x: Array) -> Parameters:
         """Views of one packed vector, or of several along a first axis."""
@@ -102,7 +110,7 @@ class Descent:
             if not len(state.history):
                 direction, move = direction * (_FIRST_MOVE / move), _FIRST_MOVE
             found, trials = line_search(
-                lambda x: self._sample(x, state.level, state.steps),
+                lambda x: self.sample(x, state.level, state.steps),
                 state.sample,
                 direction,
                 _LONGEST_MOVE / move,
@@ -121,6 +129,7 @@ class Descent:
             history=state.history.after(state.sample, found),
             falls=(*state.falls, fall)[-WINDOW:],
             iteration=state.iteration + 1,
+            work=state.work + self._levels[state.level].cost,
         )
         flat = len(state.falls) == WINDOW and np.mean(state.falls) < self._tolerance(state)
         return state, "converged" if flat else None
@@ -130,7 +139,7 @@ class Descent:
     ) -> tuple[DescentState, StopReason | None]:
         """Follow the control points, add time steps if needed, and leave a finished level."""
         state = replace(state, anchor=self.parameters(state.sample.x).control_points)
-        steps = self._steps_needed(state)
+        steps = self.steps_needed(state)
         level = min(state.level + bool(reason), len(self._levels) - 1)
         if (level, steps) == (state.level, state.steps):
             return state, reason
@@ -146,10 +155,11 @@ class Descent:
             level=level,
             steps=steps,
             falls=state.falls if level == state.level else (),
+            level_began=state.level_began if level == state.level else state.iteration,
             evaluations=state.evaluations + 1,
         )
 
-    def _steps_needed(self, state: DescentState) -> int:
+    def steps_needed(self, state: DescentState) -> int:
         if self.rules.steps or self.rules.integrator == "euler":
             return state.steps
         excess = self.integration_error(state) / INTEGRATION_ERROR
@@ -163,31 +173,31 @@ class Descent:
         at, inverse = self.parameters(state.sample.x), self._inverse[1]
 
         def smooth(rows: Array) -> Array:
-            return _packed(precondition(self.objective.problem, at, inverse, self.parameters(rows)))
+            return packed(self.precondition(at, inverse, self.parameters(rows)))
 
         return state.history.direction(state.sample.gradient, smooth)
 
     def _largest_move(self, state: DescentState, direction: Array) -> float:
         """Roughly how far a whole step along `direction` takes any point."""
-        template, control_points, momenta = self.parameters(direction)
-        velocity = rate(start_of(state.anchor, momenta, state.anchor[:, :1])).phase[:, 0]
-        xp = namespace(direction)
-        return float(xp.stack([abs(v).max() for v in (template, control_points, velocity)]).max())
+        template, control_points, momenta, _ = self.parameters(direction)
+        velocity = rate(start_of(state.anchor, momenta, state.anchor[:, :0])).phase[:, 0]
+        moves = [each.reshape(-1) for each in (template, control_points, velocity)]
+        return float(abs(namespace(direction).concatenate(moves)).max())
 
     def _scheme(self, steps: int) -> Scheme:
         return Scheme(self.rules.integrator, steps)
 
-    def _sample(self, x: Array, level: int, steps: int) -> Sample:
+    def sample(self, x: Array, level: int, steps: int) -> Sample:
         terms, gradient = self._levels[level].evaluate(self.parameters(x), self._scheme(steps))
-        problem, (template, control_points, _) = self.objective.problem, gradient
+        problem = self.objective.problem
         if not problem.move_template:
-            template[...] = 0
+            gradient.template[...] = gradient.intensities[...] = 0
         if not problem.move_control_points:
-            control_points[...] = 0
-        return Sample(x, to_host(terms), _packed(gradient))
+            gradient.control_points[...] = 0
+        return Sample(x, to_host(terms), packed(gradient))
 
     def _finite_sample(self, x: Array, level: int, steps: int) -> Sample:
-        sample = self._sample(x, level, steps)
+        sample = self.sample(x, level, steps)
         if not math.isfinite(sample.value + float(sample.gradient @ sample.gradient)):
             raise FitError(
                 "The objective is not a finite number. A width or the noise is far too small or "
@@ -200,16 +210,16 @@ class Descent:
         return self.rules.tolerance * (_COARSE_TOLERANCE if coarse else 1)
 
     def _left(self, state: DescentState) -> float:
-        """Falls shrink about as the inverse square of the iteration."""
-        left = float(TYPICAL_ITERATIONS - state.iteration)
-        if len(state.falls) == WINDOW:
+        """Iterations at this level. Falls shrink about as the inverse square of the iteration."""
+        done = state.iteration - state.level_began
+        left = float(TYPICAL_ITERATIONS - done)
+        if done >= 2 * WINDOW and state.falls:
             excess = float(np.mean(state.falls)) / self._tolerance(state)
-            left = state.iteration * (max(excess, 1) ** 0.5 - 1)
-        left = max(left, WINDOW - len(state.falls)) + WINDOW * (len(self._levels) - 1 - state.level)
+            left = (done + WINDOW) * (max(excess, 1) ** 0.5 - 1)
         return max(1, min(left, self.rules.max_iterations - state.iteration))
 
 
-def _packed(parameters: Parameters) -> Array:
+def packed(parameters: Parameters) -> Array:
     several = parameters.template.shape[:-2]
-    parts = [part.reshape(*several, -1) for part in parameters]
+    parts = [part.reshape(*several, math.prod(part.shape[len(several) :])) for part in parameters]
     return namespace(parts[0]).concatenate(parts, axis=-1)

@@ -1,23 +1,27 @@
-"""Coarse to fine: early iterations compare coarser meshes, at a fraction of the cost.
+"""Coarse to fine: early iterations compare coarser meshes and images, at a fraction of the cost.
 
 A coarse template is a subset of the fine one's vertices. So all levels share their unknowns, and
 the preconditioner spreads a coarse gradient to the vertices between.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from compute.atlas.objective import Evaluation, Objective, Parameters
+from compute.atlas.objective import Evaluation, Objective, Parameters, Problem
+from compute.deformation.lattice import counts_at
 from compute.deformation.shooting import Scheme
 from compute.kernels.threads import parallel_map
 from compute.shapes.mesh import Mesh, Specimen
 
 _SPACING = 0.8
 """The size of a coarse cell, in attachment widths."""
+_IMAGE_SPACINGS = (0.5, 0.25)
+"""The sizes of coarse voxels, in deformation widths."""
 _WORTHWHILE = 0.6
-"""A coarse level must keep no more than this share of the cells."""
+"""A coarse level must keep no more than this share of the cells or voxels."""
 
 
 def clustered(mesh: Mesh, spacing: float) -> tuple[Mesh, NDArray[np.intp]]:
@@ -48,6 +52,8 @@ class Level:
 
     def __init__(self, objective: Objective, vertices: NDArray[np.intp] | None = None) -> None:
         self.objective = objective
+        self.cost = (objective.load + len(objective.problem.control_points)) ** 1.25
+        """Of an evaluation, relative to other levels. Denser cells also have more neighbours."""
         self._vertices = None if vertices is None else objective.frame.xp.asarray(vertices)
 
     def restrict(self, parameters: Parameters) -> Parameters:
@@ -65,27 +71,42 @@ class Level:
 
 
 def coarse_levels(fine: Objective) -> list[Level]:
-    """The levels to visit before the fine one: none when its meshes are coarse already."""
-    problem = fine.problem
+    """The levels to visit before the fine one: none when it is coarse already."""
+    problem, vertices = _with_coarse_meshes(fine.problem)
+    spacings = _image_spacings(problem) or [None] * (problem is not fine.problem)
+    levels = []
+    for spacing in spacings:
+        coarse = Objective(replace(problem, image_spacing=spacing), fine.frame.dtype, fine.frame.xp)
+        levels.append(Level(coarse, fine.template.rank[vertices[coarse.template.order]]))
+    return levels
+
+
+def _with_coarse_meshes(problem: Problem) -> tuple[Problem, NDArray[np.intp]]:
+    """Also which of the template's points remain."""
 
     def coarsen(specimen: Specimen) -> tuple[Specimen, NDArray[np.intp]]:
-        meshes, vertices, first = dict(specimen), [], 0
-        for name, mesh in specimen.items():
-            width, kept = problem.attachments[name].width, np.arange(len(mesh.points))
+        meshes, vertices, first = dict(specimen), [np.arange(0)], 0
+        for name in problem.meshes:
+            width, kept = problem.attachments[name].width, np.arange(len(specimen[name].points))
             if width is not None:
-                meshes[name], kept = clustered(mesh, _SPACING * width)
+                meshes[name], kept = clustered(specimen[name], _SPACING * width)
             vertices.append(first + kept)
-            first += len(mesh.points)
+            first += len(specimen[name].points)
         return meshes, np.concatenate(vertices)
 
     template, vertices = coarsen(problem.template)
-    if _cells(template) > _WORTHWHILE * _cells(problem.template):
-        return []
+    coarse = replace(problem, template=template)
+    if _cells(coarse.meshes) >= _WORTHWHILE * _cells(problem.meshes):
+        return problem, np.arange(len(problem.points))
     targets = parallel_map(lambda target: coarsen(target)[0], problem.targets)
-    coarse = Objective(
-        replace(problem, template=template, targets=targets), fine.frame.dtype, fine.frame.xp
-    )
-    return [Level(coarse, fine.template.rank[vertices[coarse.template.order]])]
+    return replace(coarse, targets=targets), vertices
+
+
+def _image_spacings(problem: Problem) -> list[float | None]:
+    images = problem.images.values()
+    most = _WORTHWHILE * sum(image.values.size for image in images)
+    spacings = [share * problem.width for share in _IMAGE_SPACINGS]
+    return [h for h in spacings if sum(math.prod(counts_at(each, h)) for each in images) < most]
 
 
 def _cells(specimen: Specimen) -> int:

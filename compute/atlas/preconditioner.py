@@ -4,11 +4,12 @@ momenta          (K(c, c) + ridge)^-1, so that a step is a smooth velocity
 template         K(x, x) / subjects: the Sobolev gradient, which keeps the mesh from folding. A
                  narrower kernel is added, or detail that the attachment sees would settle slowly
 control points   1 / sum_s |alpha_s|², as moving one changes the velocity that much
+intensities      the momenta's curvature over their own, so that one step length suits both
 centring         moving the template along a velocity and taking it from every subject's momenta
                  leaves the fits nearly as they are, so that direction gets a longer step
 """
 
-from compute.atlas.objective import Parameters, Problem
+from compute.atlas.objective import Objective, Parameters
 from compute.kernels import formulas
 from compute.kernels.arrays import Array, namespace
 from compute.kernels.sums import pair_sum, self_sum, table
@@ -16,6 +17,7 @@ from compute.kernels.sums import pair_sum, self_sum, table
 _RIDGE, _LARGEST_BLOCK = 0.03, 768
 _DETAIL, _CONTROL, _CENTRING = 3.0, 0.2, 2.0
 _DETAIL_WIDTH = 0.7  # in attachment widths
+_IMAGE_PULL = 3.0
 
 
 class KernelInverse:
@@ -38,28 +40,50 @@ class KernelInverse:
         return namespace(rows).concatenate(parts, axis=1).reshape(vectors.shape)
 
 
-def precondition(
-    problem: Problem, at: Parameters, inverse: KernelInverse, gradients: Parameters
-) -> Parameters:
-    """`gradients` holds several along a first axis. Frozen unknowns get zero."""
-    xp, subjects = namespace(at.momenta), len(at.momenta)
-    template, control = xp.zeros_like(gradients.template), xp.zeros_like(gradients.control_points)
-    momenta = inverse(gradients.momenta)
-    if problem.move_control_points:
+class Preconditioner:
+    """Its methods take several gradients along a first axis, and give frozen unknowns zero."""
+
+    def __init__(self, objective: Objective) -> None:
+        self._problem = problem = objective.problem
+        finest = min(each.width or problem.width for each in problem.attachments.values())
+        self._zoom = problem.width / (_DETAIL_WIDTH * finest)
+        self._points_move = problem.move_template and bool(objective.parts)
+        self._intensity_steps = objective.frame.xp.zeros_like(objective.parameters().intensities)
+        for name, part in objective.image_parts.items() if problem.move_template else ():
+            image, width = problem.images[name], problem.width
+            pull = _IMAGE_PULL * image.roughness(0) / problem.control_points.size
+            pull *= width ** (2 - image.dimension)
+            step = (1 / part.weight + pull) / (part.distance.volume * len(problem.targets))
+            self._intensity_steps[part.voxels] = step
+
+    def apart(self, at: Parameters, gradients: Parameters) -> Parameters:
+        """Each unknown by itself, with the momenta left as they are."""
+        xp, (template, control, momenta, intensities) = namespace(at.momenta), gradients
         load = (at.momenta**2).sum(axis=(0, 1))
-        control = gradients.control_points * (_CONTROL / (load + load.mean() + 1e-12))
-    if problem.move_template:
+        control = control * (_CONTROL * self._problem.move_control_points)
+        if self._points_move:
+            broad, detail = (
+                self_sum(formulas.convolution, _carrying(at.template * zoom, template))[:, 0]
+                for zoom in (1, self._zoom)
+            )
+            template = (broad + _DETAIL * detail) / len(at.momenta)
+        else:
+            template = xp.zeros_like(template)
+        control /= load + load.mean() + 1e-12
+        return Parameters(template, control, momenta, intensities * self._intensity_steps)
+
+    def __call__(self, at: Parameters, inverse: KernelInverse, gradients: Parameters) -> Parameters:
+        steps = self.apart(at, gradients)._replace(momenta=inverse(gradients.momenta))
+        if not self._points_move:
+            return steps
         pulls, nodes = _carrying(at.template, gradients.template), at.control_points[None, None]
         pulled = pair_sum(formulas.convolution, nodes, pulls)[:, 0]
-        shift = inverse(pulled - gradients.momenta.sum(axis=1)) * (_CENTRING / subjects)
-        momenta -= shift[:, None]
+        shift = inverse(pulled - gradients.momenta.sum(axis=1)) * (_CENTRING / len(at.momenta))
         velocity = _carrying(at.control_points, shift)
-        template = pair_sum(formulas.convolution, at.template[None, None], velocity)[:, 0]
-        finest = min(each.width or problem.width for each in problem.attachments.values())
-        zoomed = at.template * (problem.width / (_DETAIL_WIDTH * finest))
-        detail = self_sum(formulas.convolution, _carrying(zoomed, gradients.template))
-        template += (self_sum(formulas.convolution, pulls) + _DETAIL * detail)[:, 0] / subjects
-    return Parameters(template, control, momenta)
+        along = pair_sum(formulas.convolution, at.template[None, None], velocity)[:, 0]
+        return steps._replace(
+            template=steps.template + along, momenta=steps.momenta - shift[:, None]
+        )
 
 
 def _carrying(points: Array, vectors: Array) -> Array:

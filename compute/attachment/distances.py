@@ -21,7 +21,7 @@ from compute.kernels.order import compact_order
 from compute.kernels.sums import FAR, pair_sum, self_sum, table
 from compute.shapes.mesh import Kind, Mesh
 
-Metric = Literal["landmark", "current", "varifold"]
+Metric = Literal["landmark", "current", "varifold", "image"]
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,12 @@ class Attachment:
     metric: Metric
     noise: float
     width: float | None = None
-    """Landmarks have none."""
+    """Landmarks and images have none."""
 
     def length_power(self, kind: Kind) -> int:
         """d² is a length to this power."""
+        if self.metric == "image":
+            return 3 if kind == "surface" else 2
         return 4 if kind == "surface" and self.metric != "landmark" else 2
 
 

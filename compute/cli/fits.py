@@ -1,20 +1,51 @@
-"""What the commands that fit have in common: two options, and the report at the end."""
+"""What the commands that fit have in common: their inputs, and the report at the end."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
-if TYPE_CHECKING:
-    from compute.analyses.fit_result import FitResult
+from compute.analyses.fit_result import FitResult
+from compute.analyses.results import claim_folder
+from compute.cli.progress import progress_bar
+from compute.files import cohorts
+from compute.preparation.settings import FitSettings
 
+Answer = TypeVar("Answer")
+CohortPath = Annotated[Path, typer.Argument(help="A folder, a zip or a file of many specimens.")]
+Template = Annotated[
+    Path | None, typer.Option(help="The first template; by default a central subject.")
+]
 ControlPoints = Annotated[
     Path | None, typer.Option(help="A text file of first control points, one to a row.")
 ]
 _FINDINGS_SHOWN = 20
 
 
-def report(result: "FitResult") -> None:
+def fit_cohort(
+    analysis: Callable[..., Answer],
+    cohort: Path,
+    out: Path,
+    settings: FitSettings,
+    table: Path | None,
+    labels: bool,
+    template: Path | None,
+    control_points: Path | None,
+) -> Answer:
+    claim_folder(out)
+    with progress_bar() as observe:
+        return analysis(
+            cohorts.read_cohort(cohort, table, labels=labels, observe=observe),
+            out,
+            settings,
+            observe,
+            template=cohorts.read_specimen(template, labels=labels) if template else None,
+            control_points=cohorts.read_points(control_points) if control_points else None,
+        )
+
+
+def report(result: FitResult) -> None:
     findings = sorted(result.cohort.findings, key=lambda finding: finding.severity != "warning")
     shown = max(_FINDINGS_SHOWN, sum(finding.severity == "warning" for finding in findings))
     for finding in findings[:shown]:

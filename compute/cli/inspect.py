@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from compute.cli.options import Table
+from compute.cli.options import Labels, Table
 from compute.cli.progress import progress_bar
 from compute.errors import InputError
 from compute.files.cohorts import cohort_of, gather
@@ -31,9 +31,7 @@ def command(
     path: Annotated[Path, typer.Argument(help="A file, a folder or a zip.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     table: Table = None,
-    labels: Annotated[
-        bool, typer.Option("--labels", help="Turn each label of a volume into a surface.")
-    ] = False,
+    labels: Labels = False,
     check: Annotated[
         bool, typer.Option(help="Also make the checks that precede an atlas. No file is changed.")
     ] = True,
@@ -57,12 +55,12 @@ def describe(
     """The first specimen as its file stores it, then the cohort as Anatlas takes it."""
     is_project = path.name.lower() == "model.xml" and path.is_file()
     request = Request(Limits.from_environment(), labels)
-    gathered = gather(path.parent if is_project else path, table, request, observe, images=True)
+    gathered = gather(path.parent if is_project else path, table, request, observe)
     cohort = cohort_of(gathered)
     if not len(cohort):
         raise InputError("\n".join(f"{each.fault} {each.repair}" for each in cohort.findings))
     first = next(each for each in gathered.subjects if not each.errors).parts[0].contents
-    findings = _checked(cohort, observe) if check and cohort.specimens[0] else cohort.findings
+    findings = _checked(cohort, observe) if check else cohort.findings
     stored = asdict(first.stored)
     if not all(map(math.isfinite, stored["first_point"] or ())):
         stored["first_point"] = None
@@ -75,7 +73,7 @@ def describe(
         "specimens": len(cohort),
         "objects": {
             name: {
-                "kind": mesh.kind,
+                "kind": "image" if mesh.image else mesh.kind,
                 "dimension": mesh.dimension,
                 "points": len(mesh.points),
                 "cells": len(mesh.cells),
@@ -105,6 +103,9 @@ def _lines(report: Report) -> Iterator[str]:
     if report["kind"] == "image":
         yield f"{'Size':<11}{' x '.join(map(str, report['points']))}"
     for name, each in report["objects"].items():
+        if each["kind"] == "image":
+            yield f"{'Object':<11}{name}: image in {each['dimension']}D"
+            continue
         cells = {"curves": "segments", "surface": "triangles"}.get(each["kind"])
         counts = f"{each['points']:,} points" + (f", {each['cells']:,} {cells}" if cells else "")
         yield f"{'Object':<11}{name}: {each['kind']} in {each['dimension']}D, {counts}"

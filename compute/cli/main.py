@@ -12,6 +12,7 @@ COMMANDS = {
     "inspect": "Say what a file or a cohort holds.",
     "atlas": "Prepare a cohort and build its atlas.",
     "register": "Match one shape to another.",
+    "sparsity": "List how the fit worsens as control points are removed.",
     "modes": "Find an atlas's principal modes.",
     "classify": "Classify an atlas's subjects, with cross-validation.",
     "compare": "Test whether groups differ in shape, and map where.",

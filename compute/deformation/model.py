@@ -1,12 +1,22 @@
 """Deformations as users meet them: points and momenta in the data's units."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from compute.deformation.frame import Frame, Placement
-from compute.deformation.shooting import Integrator, Scheme, State, end_of, rate, shoot, start_of
+from compute.deformation.shooting import (
+    Integrator,
+    Scheme,
+    State,
+    carrying,
+    end_of,
+    rate,
+    shoot,
+    start_of,
+)
 from compute.shapes.mesh import Points, Specimen, all_points, with_points
 
 Momenta = NDArray[np.float64]
@@ -23,10 +33,28 @@ class Deformation:
     steps: int = 10
     dtype: DTypeLike = np.float32
 
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme(self.integrator, self.steps)
+
+    @cached_property
+    def frame(self) -> Frame:
+        return Frame(self.control_points.mean(axis=0), self.width, self.dtype)
+
+    @cached_property
+    def control(self) -> Placement:
+        return Placement(self.frame, self.control_points)
+
+    def start(self, momenta: Momenta) -> State:
+        """The geodesics' first state in the frame, carrying no points."""
+        batch = self.control.vectors_in(momenta.reshape(-1, *self.control_points.shape))
+        control_points = self.control.points_in(self.control_points)
+        return start_of(control_points, batch, control_points[:, :0])
+
     def carry(self, momenta: Momenta, points: Points) -> Points:
         """Where the points end, for one subject's momenta or for each of several."""
         placement, start = self._start(momenta, points)
-        end = end_of(start, Scheme(self.integrator, self.steps))
+        end = end_of(start, self.scheme)
         moves = placement.vectors_out(end.points - start.points)
         return points + moves.reshape(*momenta.shape[:-2], *points.shape)
 
@@ -38,15 +66,12 @@ class Deformation:
         from scipy.interpolate import CubicHermiteSpline
 
         placement, start = self._start(momenta, points)
-        states = [start, *(step.end for step in shoot(start, Scheme(self.integrator, self.steps)))]
+        states = [start, *(step.end for step in shoot(start, self.scheme))]
         moves = [(state.points - start.points)[0, 0] for state in states]
         speeds = [rate(state).points[0, 0] for state in states]
         between = CubicHermiteSpline(np.linspace(0, 1, len(states)), moves, speeds)
         return points + placement.vectors_out(between(np.linspace(0, 1, frames + 1)))
 
     def _start(self, momenta: Momenta, points: Points) -> tuple[Placement, State]:
-        frame = Frame(self.control_points.mean(axis=0), self.width, self.dtype)
-        control, carried = Placement(frame, self.control_points), Placement(frame, points)
-        batch = control.vectors_in(momenta.reshape(-1, *self.control_points.shape))
-        start = start_of(control.points_in(self.control_points), batch, carried.points_in(points))
-        return carried, start
+        carried = Placement(self.frame, points)
+        return carried, carrying(self.start(momenta).phase, carried.points_in(points))

@@ -41,6 +41,8 @@ class Step(NamedTuple):
 def rate(state: State) -> State:
     hamilton = self_sum(formulas.current, state.phase)
     hamilton[:, 1] *= 2
+    if not state.points.size:
+        return State(hamilton, state.points)
     return State(hamilton, pair_sum(formulas.convolution, state.points, state.phase))
 
 
@@ -50,9 +52,12 @@ def rate_adjoint(state: State, cotangent: State) -> State:
     carried = xp.concatenate([state.phase, cotangent.phase], axis=1)
     carried[:, 3] *= 2
     phase = self_sum(formulas.geodesic_adjoint, carried)
+    phase[:, 0] *= 2
+    if not state.points.size:
+        return State(phase, state.points)
     pulled = xp.concatenate([state.points, cotangent.points], axis=1)
     points, control = mutual_sums(formulas.flow_adjoint, formulas.current, pulled, state.phase)
-    phase[:, 0] = 2 * (phase[:, 0] - control[:, 1])
+    phase[:, 0] -= 2 * control[:, 1]
     phase[:, 1] += control[:, 0]
     return State(phase, -2 * points)
 
@@ -94,4 +99,8 @@ def start_of(control_points: Array, momenta: Array, points: Array) -> State:
     """From shared (axis, point) positions and (subject, axis, point) momenta."""
     xp = namespace(momenta)
     phase = xp.stack([xp.broadcast_to(control_points, momenta.shape), momenta], axis=1)
-    return State(phase, xp.broadcast_to(points, (len(momenta), 1, *points.shape)))
+    return carrying(phase, points)
+
+
+def carrying(phase: Array, points: Array) -> State:
+    return State(phase, namespace(phase).broadcast_to(points, (len(phase), 1, *points.shape)))

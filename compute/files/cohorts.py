@@ -18,7 +18,7 @@ from compute.files.names import folded, listed
 from compute.files.settling import reject_clashes, settle
 from compute.files.sources import files_in
 from compute.files.subject_table import SubjectTable, join, matches, read_table
-from compute.files.subjects import IMAGES_ONLY, Gathered, Part, Reader, Subject
+from compute.files.subjects import Gathered, Part, Reader, Subject
 from compute.progress import Observer, unobserved
 from compute.shapes.cohort import Cohort
 from compute.shapes.findings import Finding
@@ -56,8 +56,6 @@ def read_specimens(
         if len(contents.entries) > 1:
             count = len(contents.entries)
             raise InputError(f"{path.name} holds {count:,} specimens. Give a file that holds one.")
-        if not contents.entries[0].objects:
-            raise InputError(f"{path.name} {IMAGES_ONLY}")
         subjects.append(Subject(path.name, [Part(path.name, contents, contents.entries[0])]))
     specimens, findings = settle(subjects)
     if errors := [str(each) for each in findings if each.severity == "error"]:
@@ -75,7 +73,7 @@ def read_points(path: Path) -> Points:
 
 
 def read_image(path: Path, limits: Limits | None = None) -> Image:
-    image = _read_alone(Path(path), Request(limits or Limits.from_environment())).image
+    image = next(iter(read_specimen(path, limits=limits).values())).image
     if image is None:
         raise InputError(f"{path} is not an image. Give a NIfTI, NRRD, MHA, PNG or TIFF file.")
     return image
@@ -86,12 +84,10 @@ def _read_alone(path: Path, request: Request) -> Contents:
         return read_file(path, request)
 
 
-def gather(
-    path: Path, table: Path | None, request: Request, observe: Observer, images: bool = False
-) -> Gathered:
-    """The subjects and what their files hold. With `images`, plain images count as subjects."""
+def gather(path: Path, table: Path | None, request: Request, observe: Observer) -> Gathered:
+    """The subjects and what their files hold."""
     with files_in(path, request.limits) as files:
-        reader = Reader(files, request, observe, images)
+        reader = Reader(files, request, observe)
         tables = sorted(filter(TABLE_NAME.fullmatch, files), key=lambda name: name.count("/"))
         if table:
             given = [name for name, file in files.items() if _same_file(file, table)]

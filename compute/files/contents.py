@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from compute.errors import InputError
 from compute.files.limits import LimitError, Limits
 from compute.shapes.findings import Finding
-from compute.shapes.image import Image
 from compute.shapes.mesh import Mesh, Points, Specimen, landmarks
 
 SINGLE_OBJECT = "shape"
@@ -83,7 +82,6 @@ class Contents:
     entries: Sequence[Entry]
     stored: Stored
     frame: Frame = ""
-    image: Image | None = None
     findings: Sequence[Finding] = ()
     bare_points: bool = False
     """The file does not say whether its points are landmarks or trace an outline."""

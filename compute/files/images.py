@@ -11,6 +11,7 @@ import numpy as np
 
 from compute.files.contents import (
     LPS_TO_RAS,
+    SINGLE_OBJECT,
     Contents,
     Entry,
     FileError,
@@ -40,11 +41,21 @@ def image_contents(
         raise FileError("has a spacing or orientation that gives its voxels no size")
     origin = None if first_point is None else list(first_point)
     stored = Stored("image", image.dimension, list(image.values.shape), None, origin)
+    image = _without_thin_axis(image)
     if not request.labels:
-        return Contents([Entry({})], stored, frame, image)
+        from compute.files.contours import outlined
+
+        return Contents([Entry({SINGLE_OBJECT: outlined(image)})], stored, frame)
     from compute.files.labels import boundaries
 
     return Contents([Entry(boundaries(image, label_names or {}))], stored, frame)
+
+
+def _without_thin_axis(image: Image) -> Image:
+    """One slice stored as a volume is a picture."""
+    if image.values.shape[2:] != (1,):
+        return image
+    return Image(image.values[..., 0], np.diag([*image.spacing[:2], 1]))
 
 
 def require_grid(shape: Sequence[int], request: Request) -> None:
@@ -110,6 +121,14 @@ def read_itk(path: Path, request: Request) -> Contents:
         if re.fullmatch(r"Segment\d+_LabelValue", key)
     }
     return image_contents(Image(values, affine), request, "RAS", stored.GetOrigin(), names)
+
+
+def write_nifti(path: Path, image: Image) -> None:
+    from nibabel.nifti1 import Nifti1Image
+
+    affine, axes = np.eye(4), [*range(image.dimension), 3]
+    affine[np.ix_(axes, axes)] = image.voxel_to_world
+    Nifti1Image(image.values.astype(np.float32), affine).to_filename(path)
 
 
 def _data_files(path: Path) -> list[Path]:

@@ -5,14 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
-from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
-from vtkmodules.vtkCommonDataModel import vtkImageData
-from vtkmodules.vtkFiltersCore import vtkContourFilter
 
 from compute.files.contents import SINGLE_OBJECT, FileError
-from compute.files.vtk import filtered
+from compute.files.contours import zero_set
 from compute.shapes.image import Image
-from compute.shapes.mesh import Mesh, Specimen
+from compute.shapes.mesh import Specimen
 
 MOST_LABELS = 500
 MARGIN = 3
@@ -26,7 +23,6 @@ NOT_LABELS = FileError(
 
 def boundaries(image: Image, names: Mapping[int, str]) -> Specimen:
     """Zero is the background."""
-    image = _without_thin_axis(image)
     labels = np.unique(image.values)
     if len(labels) > MOST_LABELS or not np.array_equal(labels, np.round(labels)):
         raise NOT_LABELS
@@ -40,15 +36,9 @@ def boundaries(image: Image, names: Mapping[int, str]) -> Specimen:
         if label:
             name = names.get(int(label)) or f"label {int(label)}"
             name = f"{name} {int(label)}" if name in objects else name
-            objects[name] = _placed(_boundary(image.values[box] == label), box, image)
+            first = np.array([each.start for each in box]) - MARGIN
+            objects[name] = zero_set(_level(image.values[box] == label), image, first)
     return objects if len(objects) > 1 else {SINGLE_OBJECT: objects.popitem()[1]}
-
-
-def _without_thin_axis(image: Image) -> Image:
-    """One slice stored as a volume is a picture."""
-    if image.values.shape[2:] != (1,):
-        return image
-    return Image(image.values[..., 0], np.diag([*image.spacing[:2], 1]))
 
 
 def _is_scattered(numbered: NDArray[np.uint16]) -> bool:
@@ -59,25 +49,8 @@ def _is_scattered(numbered: NDArray[np.uint16]) -> bool:
     return len(counts) > 8 and bool(np.median(shares) < 0.4)
 
 
-def _boundary(mask: NDArray[np.bool_]) -> Mesh:
+def _level(mask: NDArray[np.bool_]) -> NDArray[np.float32]:
     """Smooth, yet every voxel's centre stays on its own side, so that thin parts survive."""
     mask = np.pad(mask, MARGIN)
     level = ndimage.gaussian_filter(mask.astype(np.float32), SMOOTHING) - 0.5
-    level = np.where(mask, np.maximum(level, SIDE), np.minimum(level, -SIDE))
-    grid = vtkImageData()
-    grid.SetDimensions(*[*mask.shape, 1][:3])
-    grid.GetPointData().SetScalars(numpy_to_vtk(level.ravel("F"), deep=True))
-    contour = vtkContourFilter()
-    contour.SetValue(0, 0)
-    contour.ComputeNormalsOff()
-    data = filtered(contour, grid)
-    cells = data.GetPolys() if mask.ndim == 3 else data.GetLines()
-    points = vtk_to_numpy(data.GetPoints().GetData())[:, : mask.ndim] - MARGIN
-    return Mesh(points, np.array(vtk_to_numpy(cells.GetConnectivityArray())).reshape(-1, mask.ndim))
-
-
-def _placed(mesh: Mesh, box: tuple[slice, ...], image: Image) -> Mesh:
-    """In the world, and wound outwards or anticlockwise even if the grid's axes are left-handed."""
-    points = image.positions(mesh.points + [each.start for each in box])
-    enclosed = np.linalg.det((points - points.mean(axis=0))[mesh.cells]).sum()
-    return Mesh(points, mesh.cells if enclosed > 0 else mesh.cells[:, ::-1])
+    return np.where(mask, np.maximum(level, SIDE), np.minimum(level, -SIDE))

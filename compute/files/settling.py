@@ -151,7 +151,7 @@ def _flattened(specimens: Sequence[Specimen]) -> list[Specimen]:
     """Landmarks and curves are 2D if every subject keeps to one z."""
     if not all(map(is_flat, specimens)):
         return list(specimens)
-    return [{k: m.moved_to(m.points[:, :2]) for k, m in each.items()} for each in specimens]
+    return [{k: replace(m, points=m.points[:, :2]) for k, m in s.items()} for s in specimens]
 
 
 def is_flat(specimen: Specimen) -> bool:

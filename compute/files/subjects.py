@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from compute.errors import InputError
 from compute.files.contents import SINGLE_OBJECT, Contents, Entry, FileError, Request
 from compute.files.formats import format_of, read_file
 from compute.files.limits import LimitError
@@ -11,11 +10,6 @@ from compute.files.sources import Files
 from compute.progress import Observer, Progress
 from compute.shapes.cohort import Table
 from compute.shapes.findings import Finding
-
-IMAGES_ONLY = (
-    "holds images, and Anatlas fits only landmarks, curves and surfaces. If they are "
-    "segmentations, have them read as labels (--labels), which gives one surface per label."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,28 +52,25 @@ class Gathered:
 
 
 class Reader:
-    """Reads each file of a cohort once, and keeps no image's values."""
+    """Reads each file of a cohort once."""
 
-    def __init__(self, files: Files, request: Request, observe: Observer, images: bool) -> None:
+    def __init__(self, files: Files, request: Request, observe: Observer) -> None:
         self.files, self.limits, self.labels = files, request.limits, request.labels
         self.formats = {name: found for name in files if (found := format_of(files[name]))}
-        self._request, self._observe, self._images = request, observe, images or request.labels
+        self._request, self._observe = request, observe
         self._read: dict[tuple[str, bool | None], Contents | FileError] = {}
         self._expected = 1
 
     def expect(self, names: Collection[str]) -> None:
         """Say which files are about to be read."""
-        image = next((n for n in names if n in self.formats and self.formats[n].is_image), None)
-        if image and not self._images:
-            raise InputError(f"The cohort ({image}) {IMAGES_ONLY}")
         self._expected = max(len(names), 1)
 
     def read(self, name: str, blocks: bool | None = None) -> Contents | FileError:
         if (name, blocks) not in self._read:
             self._observe(Progress("Reading", min(len(self._read) / self._expected, 1)))
             try:
-                contents = read_file(self.files[name], replace(self._request, blocks=blocks))
-                self._read[name, blocks] = replace(contents, image=None)
+                request = replace(self._request, blocks=blocks)
+                self._read[name, blocks] = read_file(self.files[name], request)
             except FileError as error:
                 self._read[name, blocks] = error.with_traceback(None)
             except LimitError as error:

@@ -36,7 +36,7 @@ def place(
 
         anchor = sketch_of(reference.specimen) if reference else None
         sketches = mapped(sketch_of, specimens, "Sampling", observe)
-        placement = place_sketches(sketches, anchor, observe)
+        placement = place_sketches(sketches, anchor, observe, upright=bool(members[0].images))
         origin = anchor.extent.centre if anchor else None
     if origin is not None:
         return placement, origin

@@ -10,6 +10,7 @@ from compute.kernels.threads import parallel_map, thread_count
 from compute.preparation.extent import Array
 from compute.progress import Observer, Progress
 from compute.shapes.findings import Finding, Severity
+from compute.shapes.image import Image
 from compute.shapes.mesh import Mesh
 
 Item = TypeVar("Item")
@@ -23,6 +24,8 @@ class Member:
     """Its objects are replaced, never changed."""
     transform: Array
     """From the file's frame to the present one."""
+    images: dict[str, Image] = field(default_factory=dict)
+    """Of the objects that are outlines, in the file's frame."""
     findings: list[Finding] = field(default_factory=list)
     turned: dict[str, float] = field(default_factory=dict)
     """By object, the share of cells now wound against the file."""

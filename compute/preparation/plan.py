@@ -17,7 +17,7 @@ from compute.errors import InputError
 from compute.kernels.threads import available_cores
 from compute.preparation.settings import FitSettings
 from compute.preparation.suggestions import central_subject, control_points_for, resolve
-from compute.shapes.mesh import Points, Specimen, all_points
+from compute.shapes.mesh import Mesh, Points, Specimen, all_points, images_of
 
 _TIMED_POINTS = 4000
 _PROGRAM_MEGABYTES = 300
@@ -45,13 +45,13 @@ class Plan:
         problem, settings = self.problem, self.settings
         few = problem.targets[: 1 + _TIMED_POINTS // len(all_points(problem.template))]
         objective = Objective(replace(problem, targets=few), settings.precision)
-        steps = settings.steps or (10 if settings.integrator == "euler" else 4)
+        steps = settings.steps or (10 if settings.integrator == "euler" else 3)
         parameters = objective.parameters()
         objective.evaluate(parameters, Scheme(settings.integrator, 1))  # compiles the kernels
         began = time.thread_time()
         objective.evaluate(parameters, Scheme(settings.integrator, steps))
         each = (time.thread_time() - began) * len(problem.targets) / len(few)
-        iterations = min(TYPICAL_ITERATIONS, settings.max_iterations + 1)
+        iterations = min(1.5 * TYPICAL_ITERATIONS, settings.max_iterations + 1)
         return 1 + each * iterations / (settings.threads or available_cores())
 
     @property
@@ -59,8 +59,10 @@ class Plan:
         """A rough peak: the program, the subjects with their Diracs, and the descent's history."""
         problem, size = self.problem, np.dtype(self.settings.precision).itemsize
         cells = sum(len(mesh.cells) for each in problem.targets for mesh in each.values())
-        unknowns = len(problem.targets) * problem.control_points.size
-        return _PROGRAM_MEGABYTES + (cells * (60 + 9 * size) + unknowns * size * 5 * MEMORY) / 1e6
+        voxels = sum(image.values.size for image in problem.images.values())
+        unknowns = len(problem.targets) * problem.control_points.size + voxels
+        data = cells * (60 + 9 * size) + voxels * len(problem.targets) * (8 + 2 * size)
+        return _PROGRAM_MEGABYTES + (data + unknowns * size * 5 * MEMORY) / 1e6
 
     def require_memory(self) -> None:
         available = psutil.virtual_memory().total / 1e6
@@ -69,6 +71,15 @@ class Plan:
                 f"This fit needs about {self.megabytes / 1e3:.1f} GB and the machine has "
                 f"{available / 1e3:.1f}. Use fewer subjects or a larger deformation width."
             )
+
+
+def _with_mean_image(name: str, template: Specimen, targets: Sequence[Specimen]) -> Mesh:
+    """The mean favours no subject, and its blur widens the reach of the first iterations."""
+    mesh = template[name]
+    if not mesh.image:
+        return mesh
+    total = sum(image.values.astype(np.float64) for image in images_of(targets, name))
+    return replace(mesh, image=mesh.image.with_values(np.float32(total / len(targets))))
 
 
 def plan_fit(
@@ -83,6 +94,8 @@ def plan_fit(
         first = central_subject(targets)
         template = targets[first]
     settings = resolve(settings, template, targets)
+    if first is not None:
+        template = {name: _with_mean_image(name, template, targets) for name in template}
     width, dimension = settings.deformation_width, all_points(template).shape[1]
     assert width is not None
     if control_points is None:

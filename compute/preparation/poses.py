@@ -34,6 +34,7 @@ from compute.progress import Observer
 
 NEAR_TIE = 1.5
 """A pose is about as good as the best if it leaves at most this many times the distance."""
+FAR_BETTER = 2.5
 ALIGNED_WITHIN = np.radians(15)
 """A cohort came aligned if most subjects have a near tie this close to one common pose."""
 KEPT_WITHIN = np.radians(40)
@@ -43,8 +44,9 @@ DECOY_TURNS = {2: (0.0, 0.0, 0.9), 3: (0.4, 0.6, 0.7)}
 
 
 def place_sketches(
-    sketches: Sequence[Sketch], reference: Sketch | None, observe: Observer
+    sketches: Sequence[Sketch], reference: Sketch | None, observe: Observer, upright: bool
 ) -> Placement:
+    """`upright` is for images: their stored pose gives way only to a far better one."""
     ranking = most_typical_first(np.array([sketch.signature for sketch in sketches]))
     anchor = reference or sketches[ranking[0]]
     options = mapped(partial(search, target=anchor), sketches, "Aligning", observe)
@@ -56,14 +58,16 @@ def place_sketches(
         left = looks_mirrored(*_best_distances(options))
 
     shapes, target = [sketch.levels[-1] for sketch in sketches], anchor.levels[-1]
-    given = _given_poses(shapes, target, options, ranking, len(anchor.extent.centre))
-    chosen = _choose(options, given)
+    given: GivenPoses | None = GivenPoses.reached(np.eye(3), shapes, target) if upright else None
+    given = given or _given_poses(shapes, target, options, ranking, len(anchor.extent.centre))
+    choose = _choose_upright if upright else _choose
+    chosen = choose(options, given)
     if not reference:
         target = _mean_shape(target, shapes, chosen, ~left)
         pairs = list(zip(shapes, map(_promising, options), strict=True))
         options = mapped(lambda pair: descend(pair[0], target, pair[1]), pairs, "Refining", observe)
         given = given and given.refined(shapes, target)
-        chosen = _choose(options, given)
+        chosen = choose(options, given)
     return _placement(sketches, chosen, options)
 
 
@@ -132,6 +136,15 @@ def _choose(options: Sequence[Poses], given: GivenPoses | None) -> Poses:
     if keep.any():
         keep |= near & (distances <= upper_fence(distances[keep], 3))
     return Poses.join(best, given.poses).take(np.arange(len(keep)) + len(keep) * keep)
+
+
+def _choose_upright(options: Sequence[Poses], given: GivenPoses | None) -> Poses:
+    assert given is not None
+    best, near = _choose(options, None), given.within(KEPT_WITHIN)[:, None, None]
+    upright = given.poses._replace(rotations=np.where(near, given.poses.rotations, given.start))
+    upright = upright._replace(shifts=upright.shifts * near[:, 0])
+    keep = upright.distances <= FAR_BETTER * (best.distances + NOISE)
+    return Poses.join(best, upright).take(np.arange(len(keep)) + len(keep) * keep)
 
 
 def _mean_shape(anchor: Patches, shapes: Sequence[Patches], poses: Poses, used: Mask) -> Patches:

@@ -13,6 +13,7 @@ import numpy as np
 from compute.errors import InputError
 from compute.preparation.alignment import move_into_place, place, unaligned_findings
 from compute.preparation.extent import Array, extent_of
+from compute.preparation.images import require_alike, settle_images
 from compute.preparation.layout import Layout, geometry_errors, layout_errors, usual_layout
 from compute.preparation.member import Member, mapped, usable
 from compute.preparation.mirroring import marked_by, mirror
@@ -66,10 +67,12 @@ def prepare(
     members = [_member(*each, layout) for each in zip(cohort.names, specimens, strict=True)]
     template = None if reference is None else _member(REFERENCE, reference, layout)
     everyone = [*members, template] if template else members
-    repairable = _repairable(layout, settings)
+    images = {name for member in everyone for name in member.images}
+    repairable = [name for name in _repairable(layout, settings) if name not in images]
 
     report_copies(members)
     mapped(lambda member: _check(member, layout, repairable), everyone, "Checking", observe)
+    require_alike(usable(everyone))
     findings = _mirror_marked(members, cohort.table, settings.mirror)
     findings += _lighten(usable(members), repairable, observe)
     if reference and template and template.usable:
@@ -82,6 +85,7 @@ def prepare(
     if usable(members):
         guide = template if template and template.usable else None
         findings += _align(usable(members), guide, settings.align, repairable, observe)
+        findings += settle_images(usable(members), guide, settings, observe)
     for member in everyone:
         report_winding(member)
     return _prepared(cohort, members, template, findings)
@@ -91,7 +95,8 @@ def _member(name: str, specimen: Specimen, layout: Layout) -> Member:
     """With its objects in the cohort's order."""
     objects = {each: specimen[each] for each in [*layout, *specimen] if each in specimen}
     dimension = max((form.dimension for form in layout.values()), default=3)
-    return Member(name, objects, np.eye(dimension + 1))
+    images = {each: mesh.image for each, mesh in objects.items() if mesh.image}
+    return Member(name, objects, np.eye(dimension + 1), images)
 
 
 def _repairable(layout: Layout, settings: PreparationSettings) -> list[str]:

@@ -89,10 +89,16 @@ class PreparationSettings(Settings):
         advanced=True,
         max_length=200,
     )
+    intensities: Literal["normalise", "keep"] = setting(
+        "normalise",
+        "Image intensities",
+        "Normalise puts each image's grey levels between 0 and 1; keep leaves them as stored.",
+        advanced=True,
+    )
     full_resolution: bool = setting(
         False,
         "Full resolution",
-        "Fit the meshes as they are, with no decimation or repair.",
+        "Fit the meshes and images as they are, with no decimation or repair.",
         advanced=True,
     )
 
@@ -103,7 +109,8 @@ class ObjectSettings(Settings):
     metric: Metric | None = setting(
         None,
         "Metric",
-        "Landmark needs matching points, current needs consistent orientation, varifold neither.",
+        "Landmark needs matching points, current consistent orientation, varifold neither; "
+        "image compares grey levels.",
         advanced=True,
     )
     attachment_width: float | None = setting(
@@ -142,6 +149,20 @@ class FitSettings(MachineSettings, ObjectSettings, PreparationSettings):
         {},
         "Per object",
         "A metric, attachment width, closeness or noise for one named object.",
+        advanced=True,
+    )
+    sparsity: float = setting(
+        0.0,
+        "Sparsity",
+        "A penalty that removes control points; the sparsity path shows what each value does.",
+        "data units",
+        advanced=True,
+        ge=0,
+    )
+    sparsity_by: Literal["cohort", "subject"] = setting(
+        "cohort",
+        "Sparsity by",
+        "Whether a control point's momenta shrink together or separately for each subject.",
         advanced=True,
     )
     freeze_control_points: bool = setting(

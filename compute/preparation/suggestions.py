@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -15,13 +16,16 @@ from compute.kernels.order import compact_order
 from compute.kernels.sums import pair_sum, table
 from compute.kernels.threads import parallel_map
 from compute.preparation.settings import FitSettings, ObjectSettings
+from compute.shapes.image import Image
 from compute.shapes.mesh import Mesh, Points, Specimen, all_points
 
-CLOSENESS = 15.0
+CLOSENESS, IMAGE_CLOSENESS = 15.0, 5.0
 _DEFORMATION, _ATTACHMENT = 0.3, 0.15
 """The finest widths suggested, as shares of the radius of the specimen and of the object."""
 _LANDMARK_DEFORMATION = 0.7
 """The widest suggested for sparse landmarks."""
+_VOXELS = 2
+"""The finest detail of an image, in voxels."""
 _CONTROL_POINTS_WANTED = 1000
 _SAMPLE = 300
 
@@ -69,6 +73,8 @@ def central_subject(specimens: Sequence[Specimen]) -> int:
 
 def resolve(settings: FitSettings, template: Specimen, targets: Sequence[Specimen]) -> FitSettings:
     """The settings with the deformation width and every object's settings filled in."""
+    if settings.metric == "image" and not any(mesh.image for mesh in template.values()):
+        raise InputError("The image metric needs images, and these are meshes. Leave it out.")
     if unknown := [name for name in settings.objects if name not in template]:
         raise InputError(f"There is no object '{unknown[0]}'. There are: {', '.join(template)}.")
     spreads = {
@@ -87,7 +93,15 @@ def control_points_for(template: Specimen, targets: Sequence[Specimen], width: f
     if _only_landmarks(template) and len(points) <= _CONTROL_POINTS_WANTED:
         return points
     centre = np.mean([all_points(each).mean(axis=0) for each in targets], axis=0)
-    return grid_near(map(all_points, [template, *targets]), centre, width)
+    edges = [_edges(mesh.image, width) for mesh in template.values() if mesh.image]
+    return grid_near(chain(map(all_points, [template, *targets]), edges), centre, width)
+
+
+def _edges(image: Image, width: float) -> Points:
+    """Where the grey level changes enough to guide a deformation."""
+    smooth = image.shrunk(width / 3)
+    slopes = np.linalg.norm(np.gradient(smooth.values.astype(np.float32), *smooth.spacing), axis=0)
+    return smooth.positions(np.argwhere(slopes > 0.25 * slopes.max()))
 
 
 def _only_landmarks(specimen: Specimen) -> bool:
@@ -127,6 +141,8 @@ def _given(settings: FitSettings, name: str) -> ObjectSettings:
 def _compared(name: str, given: ObjectSettings, spread: _Spread) -> ObjectSettings:
     """With a metric, and a width that spans both the cells and the gaps between subjects."""
     template, targets = spread.template, spread.targets
+    if template.image and given.metric in (None, "image"):
+        return given.model_copy(update={"metric": "image", "attachment_width": None})
     if template.kind == "landmarks" or given.metric == "landmark":
         if len(counts := {len(mesh.points) for mesh in [template, *targets]}) > 1:
             raise InputError(
@@ -139,7 +155,7 @@ def _compared(name: str, given: ObjectSettings, spread: _Spread) -> ObjectSettin
         size = np.median([radius([mesh]) for mesh in targets])
         cell = np.median([_cell_size(mesh) for mesh in targets])
         width = float(max(_ATTACHMENT * size, 1.5 * cell, spread.gap(0.9, 0.5)))
-    metric = given.metric or "varifold"
+    metric = "varifold" if given.metric in (None, "image") else given.metric
     return given.model_copy(update={"metric": metric, "attachment_width": width})
 
 
@@ -164,7 +180,9 @@ def _deformation_width(
     if _only_landmarks(template):
         detail = min(_spacing(all_points(template)), _LANDMARK_DEFORMATION * size / 1.5)
     else:
-        detail = min(each.attachment_width or np.inf for each in objects.values())
+        voxels = [_VOXELS * m.image.spacing.min() for m in template.values() if m.image]
+        widths = [each.attachment_width or np.inf for each in objects.values()]
+        detail = min([*widths, *voxels])
     travel = max(spread.gap(0.99, 0.9) for spread in spreads.values())
     width = float(np.clip(1.5 * max(detail, travel), _DEFORMATION * size, size))
     while len(control_points_for(template, [template], width)) > _CONTROL_POINTS_WANTED:
@@ -184,7 +202,8 @@ def _weighed(given: ObjectSettings, template: Mesh, width: float) -> ObjectSetti
     product = (
         _stiffness(template, Attachment(given.metric, 1, given.attachment_width), width) ** 0.5
     )
-    noise = given.noise or product / (given.closeness or CLOSENESS)
+    usual = IMAGE_CLOSENESS if given.metric == "image" else CLOSENESS
+    noise = given.noise or product / (given.closeness or usual)
     return given.model_copy(update={"noise": noise, "closeness": product / noise})
 
 
@@ -193,12 +212,13 @@ def _stiffness(mesh: Mesh, attachment: Attachment, width: float) -> float:
 
     Undoing it takes about one momentum for each patch of the object that is `width` across.
     """
+    order = compact_order(centres := mesh.centres())
+    patches = _shares(mesh)[order] @ (1 / np.maximum(_blurred(mesh, centres[order], width), 1e-9))
+    if mesh.image and attachment.metric == "image":
+        return mesh.image.roughness(width / 6) / patches
     step = 0.1 * (attachment.width or width)
     frame = Frame(mesh.points.mean(axis=0), width, np.float32)
     shifted = (mesh.points - frame.centre + step * np.eye(mesh.dimension)[:, None]) / width
     corners = shifted[:, compared_cells(mesh, attachment)].transpose(0, 2, 3, 1)
     squared, _ = distance_to([mesh], attachment, frame)(frame.array(corners))
-    mismatch = squared.sum() * width ** attachment.length_power(mesh.kind) / step**2
-    order = compact_order(centres := mesh.centres())
-    patches = _shares(mesh)[order] @ (1 / np.maximum(_blurred(mesh, centres[order], width), 1e-9))
-    return float(mismatch / patches)
+    return float(squared.sum() * width ** attachment.length_power(mesh.kind) / step**2 / patches)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from compute.shapes.findings import Finding
+from compute.shapes.image import Image
 from compute.shapes.mesh import Mesh, Specimen
 
 Table = Mapping[str, Sequence[str]]
@@ -67,6 +68,9 @@ def save_specimens(path: Path, specimens: Sequence[Specimen]) -> None:
         for number, mesh in enumerate(specimen.values()):
             arrays[f"points_{subject}_{number}"] = mesh.points
             arrays[f"cells_{subject}_{number}"] = mesh.cells
+            if mesh.image:
+                arrays[f"image_{subject}_{number}"] = mesh.image.values
+                arrays[f"grid_{subject}_{number}"] = mesh.image.voxel_to_world
     np.savez(path, **arrays)
 
 
@@ -75,6 +79,7 @@ class StoredSpecimens(Sequence[Specimen]):
 
     def __init__(self, path: Path) -> None:
         self._arrays = np.load(path)
+        self._names = set(self._arrays.files)
         self._objects: list[list[str]] = json.loads(self._arrays["objects"].item())
 
     def __len__(self) -> int:
@@ -84,7 +89,10 @@ class StoredSpecimens(Sequence[Specimen]):
         chosen = range(len(self))[index]
         if isinstance(chosen, range):
             return [self[subject] for subject in chosen]
-        return {
-            name: Mesh(*(self._arrays[f"{part}_{chosen}_{number}"] for part in ("points", "cells")))
-            for number, name in enumerate(self._objects[chosen])
-        }
+        return {name: self._mesh(f"{chosen}_{n}") for n, name in enumerate(self._objects[chosen])}
+
+    def _mesh(self, key: str) -> Mesh:
+        arrays, image = self._arrays, None
+        if f"image_{key}" in self._names:
+            image = Image(arrays[f"image_{key}"], arrays[f"grid_{key}"])
+        return Mesh(arrays[f"points_{key}"], arrays[f"cells_{key}"], image)

@@ -1,11 +1,13 @@
 """Landmarks, curves and surfaces: points joined by cells of one, two or three corners."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from compute.shapes.image import Image
 
 Kind = Literal["landmarks", "curves", "surface"]
 KINDS: tuple[Kind, ...] = ("landmarks", "curves", "surface")
@@ -19,6 +21,8 @@ class Mesh:
 
     points: Points
     cells: NDArray[np.int32]  # (cell, corner)
+    image: Image | None = None
+    """The image that this curve or surface outlines. A moved copy leaves it behind."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "points", np.ascontiguousarray(self.points, np.float64))
@@ -68,3 +72,7 @@ def with_points(specimen: Specimen, points: Points) -> Specimen:
     ends = np.cumsum([len(mesh.points) for mesh in specimen.values()])
     parts = zip(specimen.items(), np.split(points, ends[:-1]), strict=True)
     return {name: mesh.moved_to(part) for (name, mesh), part in parts}
+
+
+def images_of(specimens: Iterable[Specimen], name: str) -> list[Image]:
+    return [image for each in specimens if (image := each[name].image)]

@@ -1,0 +1,59 @@
+"""Level sets of images: closed surfaces, or in 2D outlines."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonDataModel import vtkImageData
+from vtkmodules.vtkFiltersCore import vtkContourFilter
+
+from compute.files.contents import FileError
+from compute.files.vtk import filtered
+from compute.shapes.image import Image, without_gaps
+from compute.shapes.mesh import Mesh
+
+_OUTLINED_VOXELS = {2: 128**2, 3: 64**3}
+_SMOOTHING = 0.5
+"""In voxels."""
+
+
+def zero_set(level: NDArray[np.floating], image: Image, first: NDArray[np.integer]) -> Mesh:
+    """Where `level`, which starts at voxel `first` of the image, changes sign.
+
+    It is wound outwards or anticlockwise even if the grid's axes are left-handed.
+    """
+    grid = vtkImageData()
+    grid.SetDimensions(*[*level.shape, 1][:3])
+    grid.GetPointData().SetScalars(numpy_to_vtk(level.ravel("F"), deep=True))
+    contour = vtkContourFilter()
+    contour.SetValue(0, 0)
+    contour.ComputeNormalsOff()
+    data = filtered(contour, grid)
+    stored = data.GetPolys() if level.ndim == 3 else data.GetLines()
+    cells = np.array(vtk_to_numpy(stored.GetConnectivityArray())).reshape(-1, level.ndim)
+    points = image.positions(vtk_to_numpy(data.GetPoints().GetData())[:, : level.ndim] + first)
+    enclosed = np.linalg.det((points - points.mean(axis=0))[cells]).sum()
+    return Mesh(points, cells if enclosed > 0 else cells[:, ::-1])
+
+
+def outlined(image: Image) -> Mesh:
+    """The image on the border between its dark and its bright parts, which stands in for it."""
+    share = image.values.size / _OUTLINED_VOXELS[image.dimension]
+    small = without_gaps(image).shrunk((1.5 * share * image.voxel_volume) ** (1 / image.dimension))
+    if min(small.values.shape) < 2:
+        raise FileError("is one voxel thick", "Save a slice as a 2D image.")
+    padded = np.pad(small.values.astype(np.float64), 2, constant_values=small.background)
+    smooth = ndimage.gaussian_filter(padded, _SMOOTHING)
+    if small.values.min() == small.values.max():
+        raise FileError("is blank: all its voxels have one value", "Leave it out.")
+    outline = zero_set(smooth - _threshold(smooth), small, np.array(-2))
+    return Mesh(outline.points, outline.cells, image)
+
+
+def _threshold(values: NDArray[np.floating]) -> float:
+    """Halfway between the means of the two sides (Ridler and Calvard, 1978)."""
+    threshold = values.mean()
+    for _ in range(20):
+        bright = values > threshold
+        threshold = (values[bright].mean() + values[~bright].mean()) / 2
+    return float(threshold)

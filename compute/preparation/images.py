@@ -1,0 +1,86 @@
+"""Images follow their outlines through the alignment, and end on one grid and one grey scale."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from compute.preparation.member import Member, mapped
+from compute.preparation.settings import PreparationSettings
+from compute.progress import Observer
+from compute.shapes.findings import Finding
+from compute.shapes.image import Image, without_gaps
+from compute.shapes.mesh import Mesh
+
+MOST_VOXELS = 600_000
+"""A larger grid is made coarser for fitting, unless the full resolution is asked for."""
+
+
+def normalised(image: Image) -> Image:
+    """From 0 at its darkest to 1 at its brightest, leaving out a few stray voxels."""
+    values = image.values.astype(np.float32)
+    low = np.quantile(values, 0.001, method="lower")
+    low = low if low < values.max() else values.min()
+    high = np.quantile(values[values > low], 0.99, method="higher")
+    return image.with_values(((values - low) / (high - low)).clip(0, 1))
+
+
+def require_alike(members: Sequence[Member]) -> None:
+    """An object is an image in every subject or in none."""
+    for name in {name for member in members for name in member.images}:
+        having = [member for member in members if name in member.images]
+        lacking = [member for member in members if name not in member.images]
+        odd = min(lacking, having, key=len)
+        fault = f"'{name}' is {'not ' * (odd is lacking)}an image, unlike in the other subjects."
+        for member in odd:
+            member.report("error", "kind", fault, "Give the same kind of file for every subject.")
+
+
+def settle_images(
+    members: Sequence[Member],
+    reference: Member | None,
+    settings: PreparationSettings,
+    observe: Observer,
+) -> list[Finding]:
+    """Put each image back into its object, on the reference's grid if there is one."""
+    everyone, findings = [*members, reference] if reference else members, []
+    for name in members[0].images if members else ():
+        guides = [reference] if reference else members
+        spacing, low, high = _field_of_view({each: _placed(each, name) for each in guides}, name)
+        excess = np.prod((high - low) / spacing + 1) / MOST_VOXELS
+        if excess > 1.1 and not settings.full_resolution:
+            spacing = spacing * excess ** (1 / len(spacing))
+            fault = f"'{name}' has more than {MOST_VOXELS:,} voxels."
+            repair = f"It is fitted on voxels of {' × '.join(f'{x:.3g}' for x in spacing)}."
+            findings.append(Finding("note", "decimated", "", fault, repair))
+        shape = np.maximum(np.round((high - low) / spacing).astype(int) + 1, 2)
+        grid = np.diag([*spacing, 1])
+        grid[:-1, -1] = (low + high - (shape - 1) * spacing) / 2
+
+        def settle(member: Member, name: str = name, grid: tuple = (shape, grid)) -> None:
+            image = _placed(member, name)
+            if (whole := without_gaps(image)) is not image:
+                fault = f"'{name}' has voxels that are not numbers."
+                member.report("repaired", "nan", fault, "They are given its lowest value.")
+            whole = normalised(whole) if settings.intensities == "normalise" else whole
+            outline = member.specimen[name]
+            member.specimen[name] = Mesh(outline.points, outline.cells, whole.resampled(*grid))
+
+        mapped(settle, everyone, "Resampling", observe)
+    return findings
+
+
+def _placed(member: Member, name: str) -> Image:
+    image = member.images[name]
+    return Image(image.values, member.transform @ image.voxel_to_world)
+
+
+def _field_of_view(images: Mapping[Member, Image], name: str) -> tuple[np.ndarray, ...]:
+    """The usual spacing and box along the world's axes, widened to hold every outline."""
+    rates = [np.linalg.inv(image.voxel_to_world)[:-1, :-1] for image in images.values()]
+    spacing = np.median([1 / np.linalg.norm(rate, axis=0) for rate in rates], axis=0)
+    corners = np.array([image.corners() for image in images.values()])
+    low, high = np.median(corners.min(axis=1), axis=0), np.median(corners.max(axis=1), axis=0)
+    points = np.concatenate([member.specimen[name].points for member in images])
+    below, above = (low - points.min(axis=0)) / spacing, (points.max(axis=0) - high) / spacing
+    more = [np.floor(np.maximum(beyond, 0)) * spacing for beyond in (below, above)]
+    return spacing, low - more[0], high + more[1]
