@@ -58,9 +58,10 @@ def self_check(xp: Namespace) -> bool:
 
 
 def _tiny_answers(xp: Namespace) -> list[np.ndarray]:
+    """Just enough cells that a sum takes several blocks of rows and several slices of columns."""
     random = np.random.default_rng(0)
-    cells = np.arange(40)[:, None] + np.arange(3)
-    meshes = [Mesh(random.normal(size=(42, 3)), cells) for _ in range(3)]
+    cells = np.arange(300)[:, None] + np.arange(3)
+    meshes = [Mesh(random.normal(size=(302, 3)), cells) for _ in range(3)]
     template, *targets = [{"a": mesh, "b": mesh} for mesh in meshes]
     attachments = {"a": Attachment("current", 1, 0.8), "b": Attachment("varifold", 1, 0.8)}
     problem = Problem(template, targets, attachments, random.normal(size=(9, 3)), 1.0)

@@ -10,11 +10,13 @@ Array = Any
 """A NumPy or a CuPy array."""
 Namespace = Any
 """The `numpy` or the `cupy` module."""
+_ON_HOST = (np.ndarray, np.generic)
+"""A NumPy reduction gives a scalar, where CuPy's gives an array of no axes."""
 
 
 def namespace(array: Array) -> Namespace:
-    return np if isinstance(array, np.ndarray) else sys.modules["cupy"]
+    return np if isinstance(array, _ON_HOST) else sys.modules["cupy"]
 
 
 def to_host(array: Array) -> NDArray[Any]:
-    return array if isinstance(array, np.ndarray) else array.get()
+    return np.asarray(array) if isinstance(array, _ON_HOST) else array.get()

@@ -1,0 +1,67 @@
+"""The generated CUDA source: compiled by NVRTC, and run by g++ or by a card."""
+
+import inspect
+
+import numpy as np
+import pytest
+
+from compute.kernels import cuda, formulas
+from compute.kernels.formulas import Layout
+from compute.kernels.sums import FAR, mutual_sums, pair_sum, self_sum
+from tests.kernels.dense import VECTORS, assert_sums_agree, dense_sum, random_table
+
+SIZES = [(1, 1, 1, 1), (3, 3, 65, 31), (1, 2, 257, 97), (2, 1, 5, 1031), (2, 2, 531, 64)]
+"""Batches of rows and of columns, rows and columns: part-filled blocks, and uneven slices."""
+every_kernel = pytest.mark.parametrize(
+    ("formula", "dimension", "dtype"),
+    [(f, dimension, t) for f in VECTORS for dimension in (2, 3) for t in (np.float32, np.float64)],
+)
+
+
+def test_no_formula_is_left_out_of_these_tests():
+    functions = inspect.getmembers(formulas, inspect.isfunction)
+    assert {f for _, f in functions if "offset" in inspect.signature(f).parameters} == set(VECTORS)
+
+
+@every_kernel
+def test_nvrtc_compiles_every_kernel_for_sm_90_with_its_rows_in_registers(
+    formula, dimension, dtype
+):
+    nvrtc = pytest.importorskip("cupy_backends.cuda.libs.nvrtc")
+    for row_vectors in {VECTORS[formula][0], VECTORS[formula][1]}:
+        layout = Layout(row_vectors, VECTORS[formula][1], dimension, np.dtype(dtype))
+        program = nvrtc.createProgram(cuda.source(formula, layout), "pair_sum.cu", (), ())
+        try:
+            nvrtc.compileProgram(program, ["-arch=sm_90", "-std=c++17", "-ftz=true"])
+        except nvrtc.NVRTCError:
+            pytest.fail(nvrtc.getProgramLog(program))
+        assembly = nvrtc.getPTX(program).decode()
+        assert nvrtc.getCUBIN(program).startswith(b"\x7fELF")
+        nvrtc.destroyProgram(program)
+        assert ".entry pair_sum(" in assembly
+        assert ".local" not in assembly
+        assert (".f64" in assembly) == (dtype == np.float64)
+
+
+@every_kernel
+def test_every_kernel_gives_the_dense_sum(xp, formula, dimension, dtype):
+    rng, (row_vectors, column_vectors) = np.random.default_rng(0), VECTORS[formula]
+    for row_batches, column_batches, n, m in SIZES:
+        rows = random_table(rng, row_batches, row_vectors, dimension, n, dtype)
+        columns = random_table(rng, column_batches, column_vectors, dimension, m, dtype)
+        found = pair_sum(formula, xp.asarray(rows), xp.asarray(columns))
+        assert_sums_agree(found.get(), dense_sum(formula, rows, columns), dtype)
+
+
+def test_self_and_mutual_sums_of_padded_views_are_the_cpus(xp):
+    rng, formula = np.random.default_rng(0), formulas.current
+    rows, columns = (random_table(rng, 2, 2, 3, 140, np.float32) for _ in range(2))
+    columns[:, 0, :, 100:], columns[:, 1, :, 100:] = FAR, 0
+
+    def sums(a, b):
+        a, b = a[..., ::2], b[..., 1:]
+        return self_sum(formula, b), *mutual_sums(formulas.flow_adjoint, formula, a, b)
+
+    on_device = sums(xp.asarray(rows), xp.asarray(columns))
+    for found, expected in zip(on_device, sums(rows, columns), strict=True):
+        assert_sums_agree(found.get(), expected, np.float32)
