@@ -38,6 +38,8 @@ class Chart:
     title: str
     figure: Figure
     caption: str = ""
+    rems: float = 17
+    """Its height."""
 
 
 Charts = dict[str, Chart]
@@ -148,7 +150,7 @@ def rule(axis: str, at: float, colour: str = GREY, label: str = "", dash: str = 
     words = {"text": plain(label), "textposition": "end", "textangle": 0, "yanchor": "bottom"}
     words |= {"xanchor": "center" if axis == "x" else "right", "font": {"color": colour}}
     line = {"color": colour, "width": 2 if dash == "solid" else 1, "dash": dash}
-    return {"type": "line", "layer": "between", "line": line, "label": words, **ends}
+    return {"type": "line", "line": line, "label": words, **ends}
 
 
 def line(x: ArrayLike, y: ArrayLike, colour: str, name: str = "", **more: Any) -> Trace:

@@ -24,7 +24,7 @@ from frontend.theme import (
     figures,
     group_colour,
 )
-from frontend.traces import Style, mesh_trace, packed, polylines, stroke_weight
+from frontend.traces import Style, mesh_trace, packed, polylines
 
 Plane = list[int]
 
@@ -34,6 +34,7 @@ MATCHINGS = {
     "metamorphosis": "Classical metamorphosis",
 }
 BINS = 48
+TALL = 22
 EVIDENCE = "log₁₀ Bayes factor"
 
 
@@ -45,12 +46,12 @@ def trajectory_charts(result: MatchingResult, plane: Plane, trusted: bool = True
     charts = {}
     for key, each in found.items():
         trails = polylines(each.positions[..., plane].swapaxes(0, 1))
-        data = [mesh_trace(trails, Style(ACCENT, weight=0.8)), *_pair(result, plane, INK)]
+        data = [mesh_trace(trails, Style(ACCENT, weight=0.8)), *_pair(result, plane, MUTED)]
         if key == "selective" and trusted:
             data.append(site_marks(result.sites[:, plane]))
         miss = "" if each.exact else f" It misses the target by {figures(each.miss, 2)}."
         caption = f"Action {figures(each.action)}.{miss}"
-        charts[f"growth-{key}"] = Chart(MATCHINGS[key], _map(data, plane, extent), caption)
+        charts[f"growth-{key}"] = Chart(MATCHINGS[key], _map(data, plane, extent), caption, TALL)
     return charts
 
 
@@ -60,7 +61,7 @@ def posterior_charts(result: GrowthResult, plane: Plane) -> Charts:
     for k in range(centroids):
         title = f"Samples of centroid {k + 1}" if centroids > 1 else "Samples of the centroid"
         charts[f"growth-centroid-{k + 1}"] = Chart(
-            title, _heat(result, k, plane), "Darker is more probable."
+            title, _heat(result, k, plane), "Darker is more probable.", TALL
         )
     actions = axes(label, "Samples", xaxis={"showgrid": False}) | {"bargap": 0.08}
     return charts | {
@@ -112,7 +113,7 @@ def _landscape(result: GrowthResult, plane: Plane) -> Chart:
     hidden = tuple(set(range(len(field.ticks))) - set(plane))
     values = np.fmin.reduce(field.values, axis=hidden) if hidden else field.values
     bar = {
-        "title": {"text": result.summary["action_label"], "side": "right"},
+        "title": {"text": "Action", "side": "right"},
         "thickness": 10,
         "outlinewidth": 0,
     }
@@ -123,10 +124,15 @@ def _landscape(result: GrowthResult, plane: Plane) -> Chart:
         "colorbar": bar,
         "zsmooth": "best",
     }
-    caption = "For one centroid at each place. Yellow places explain the change best."
-    figure = _map([cells, *_pair(result, plane, "white")], plane, _corners(result, plane))
+    caption = (
+        f"{result.summary['action_label']}, for one centroid. Yellow places fit the change best."
+    )
+    figure = _map([cells, _pair(result, plane, "white")[0]], plane, _corners(result, plane))
     return Chart(
-        "Action landscape", figure, caption + " The least along the line of sight." * bool(hidden)
+        "Action landscape",
+        figure,
+        caption + " The least along the line of sight." * bool(hidden),
+        TALL,
     )
 
 
@@ -139,7 +145,7 @@ def _heat(result: GrowthResult, centroid: int, plane: Plane) -> Figure:
     cells = _cells([(each[1:] + each[:-1]) / 2 for each in edges], counts)
     bar = {"title": {"text": "Samples", "side": "right"}, "thickness": 10, "outlinewidth": 0}
     return _map(
-        [cells | {"colorscale": GLOW_SCALE, "colorbar": bar}, *_pair(result, plane, INK)],
+        [cells | {"colorscale": GLOW_SCALE, "colorbar": bar}, _pair(result, plane, INK)[0]],
         plane,
         extent,
     )
@@ -166,7 +172,7 @@ def _cells(ticks: Sequence[NDArray[np.float64]], values: NDArray[np.float64]) ->
 
 
 def _pair(result: MatchingResult, plane: Plane, colour: str) -> list[Trace]:
-    weight = 0.65 * stroke_weight(landmarks(result.source))
+    weight = 0.65 if len(result.source) <= 20 else 0.45
     return [
         mesh_trace(landmarks(points[:, plane]), Style(colour, weight=weight, hollow=hollow))
         for points, hollow in ((result.source, False), (result.target, True))

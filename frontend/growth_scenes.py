@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compute.analyses.growth_result import Field, MatchingResult
+from compute.files.text import is_number
 from compute.shapes.mesh import Points, landmarks
 from frontend.fit_scene import Drawing
 from frontend.scene import ColourScale, Player, Scene, scene
@@ -21,7 +22,7 @@ from frontend.theme import (
 )
 from frontend.traces import Style, mesh_trace, packed, polylines, segments, stroke_weight
 
-MOST_NUMBERED = 40
+MOST_NUMBERED = 60
 SHELLS = (0.3, 0.7)
 """In 3D, surfaces are drawn where the field has risen by these shares of its range."""
 
@@ -42,27 +43,29 @@ def geodesic_scene(result: MatchingResult, trusted: bool = True) -> tuple[Scene,
     source, target = _labels(result)
     weight = stroke_weight(landmarks(result.source))
     drawing = Drawing(key={ACCENT: "Moving landmarks", GREY: f"{target} (rings), and the paths"})
-    if result.source.shape[1] == 2:
-        drawing.traces.append(_field(result.nu, trusted) | {"opacity": 0.6})
+    if trusted and result.source.shape[1] == 2:
+        turn = np.linspace(0, 2 * np.pi, 65)
+        circle = result.summary["best_metric"]["growth_width"] * np.c_[np.cos(turn), np.sin(turn)]
+        drawing.traces.append(mesh_trace(polylines(result.sites[:, None] + circle), Style(MOMENTA)))
+    if grid is not None:
+        moving = grid.reshape(len(grid), -1, grid.shape[-1])
+        drawing.traces.append(mesh_trace(polylines(grid[0]), Style(GRID, weight=0.6), path=moving))
     drawing.traces += [
-        mesh_trace(
-            polylines(grid[0]),
-            Style(GRID, weight=0.55),
-            path=grid.reshape(len(grid), -1, grid.shape[-1]),
-        ),
         mesh_trace(polylines(path.swapaxes(0, 1)), Style(GREY, weight=0.7)),
         mesh_trace(landmarks(result.target), Style(GREY, weight=weight, hollow=True)),
         mesh_trace(landmarks(path[0]), Style(ACCENT, weight=weight), path=path),
     ]
     if trusted:
-        mark_sites(drawing, result.sites, "Centre of ν")
+        mark_sites(
+            drawing,
+            result.sites,
+            "Centre and width of ν" if result.source.shape[1] == 2 else "Centre of ν",
+        )
     drawing.notes.append(
         "The grid follows the smooth flow. Where ν is large, landmarks slip through it."
     )
-    scale, layers = _scale(result.nu, "", trusted), {"geodesic": drawing.traces}
-    return scene(
-        framed(result), layers, "The geodesic", scale=scale, player=Player(source, target)
-    ), drawing
+    layers, player = {"geodesic": drawing.traces}, Player(source, target)
+    return scene(framed(result), layers, "The geodesic", player=player), drawing
 
 
 def pair_drawing(result: MatchingResult) -> Drawing:
@@ -91,7 +94,7 @@ def pair_drawing(result: MatchingResult) -> Drawing:
 
 def mark_sites(drawing: Drawing, sites: Points, meaning: str) -> None:
     drawing.traces.append(site_marks(sites))
-    drawing.key[MOMENTA] = f"{meaning} (diamond)"
+    drawing.key[MOMENTA] = meaning
 
 
 def site_marks(sites: Points) -> Trace:
@@ -103,7 +106,12 @@ def framed(result: MatchingResult) -> Points:
 
 
 def _labels(result: MatchingResult) -> tuple[str, str]:
-    return result.summary["source_label"], result.summary["target_label"]
+    column = result.summary["settings"].get("by") or ""
+    source, target = (
+        f"{column} {label}".strip() if is_number(label) else label
+        for label in (result.summary["source_label"], result.summary["target_label"])
+    )
+    return source, target
 
 
 def _scale(field: Field, title: str, trusted: bool) -> ColourScale:

@@ -25,7 +25,7 @@ REACH = 4
 @dataclass(frozen=True)
 class ColourScale:
     title: str
-    """What the colour measures, with its unit. Without it, no bar is drawn."""
+    """What the colour measures, with its unit."""
     low: float
     high: float
     colours: Sequence[Any] = tuple(MAGNITUDE_SCALE)
@@ -83,9 +83,7 @@ def scene(
 ) -> Scene:
     """The first view holds the points `framed`. In 3D, pass the same ones in every update."""
     layout = LAYOUT | (_plane(framed) if framed.shape[1] == 2 else _space(framed))
-    if scale and not scale.title:
-        layout |= {"coloraxis": _colour_axis(scale) | {"showscale": False}}
-    elif scale:
+    if scale:
         margin = layout["margin"] | {"b": layout["margin"]["b"] + 60, "autoexpand": False}
         layout |= {"coloraxis": _colour_axis(scale), "margin": margin}
     return {

@@ -8,7 +8,7 @@ from plotly.colors import make_colorscale, sequential
 Trace = dict[str, Any]
 """Figures are plain dictionaries: plotly's classes take longer to check one than to compute it."""
 
-INK, MUTED, LINE, GRID, GREY = "#1e2a30", "#5a676e", "#e9e7e1", "#c9cfd2", "#8b9499"
+INK, MUTED, LINE, GRID, GREY = "#1e2a30", "#5a676e", "#e9e7e1", "#d0d6d9", "#8b9499"
 ACCENT, SUBJECT, MOMENTA = "#17607a", "#e08214", "#882255"
 OBJECT_COLOURS = ("#5b9db5", "#9a8fd0", "#6db894", "#cc8fae", "#b5b56a", "#8f9ba3", "#4b6cb0")
 GROUP_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from compute.shapes.mesh import Mesh, Points
 from frontend.sketch import stroke_starts
-from frontend.theme import GREY, Trace
+from frontend.theme import MUTED, Trace
 
 LIGHTING = {
     "ambient": 0.45,
@@ -21,6 +21,8 @@ LIGHTING = {
     "facenormalsepsilon": 0,
     "vertexnormalsepsilon": 0,
 }
+RIM = {"color": MUTED, "width": 0.6}
+"""Keeps pale markers in sight."""
 LAMP = {"x": -60, "y": 120, "z": 0}
 """In the screen's frame: above the reader's left shoulder, however the scene is turned."""
 
@@ -120,11 +122,15 @@ def _scatter(mesh: Mesh, style: Style, colours: Trace | None) -> Trace:
     if mesh.kind == "landmarks":
         size = style.weight * (10 if flat else 5.5) * (1.5 if style.hollow else 1)
         marker = {"size": size, "symbol": style.symbol + "-open" * style.hollow}
-        outline = {"line": {"width": 2 if style.hollow else 0}}
+        outline = {"line": RIM if colours else {"width": 2 if style.hollow else 0}}
         return trace | {"mode": "markers", "marker": marker | outline | paint}
     if flat and colours:  # An SVG line has one colour, so beads on it carry the values.
-        line = {"color": GREY, "width": 1}
-        return trace | {"mode": "lines+markers", "line": line, "marker": {"size": 6} | paint}
+        line = {"color": MUTED, "width": 1.5}
+        return trace | {
+            "mode": "lines+markers",
+            "line": line,
+            "marker": {"size": 6, "line": RIM} | paint,
+        }
     return trace | {"mode": "lines", "line": {"width": style.weight * (2 if flat else 3)} | paint}
 
 

@@ -72,9 +72,9 @@ def stage_card(
     )
 
 
-def section(title: str, about: str, content: Component, kind: str = "") -> html.Section:
+def section(title: str, about: str, content: Component) -> html.Section:
     heading = html.Div([html.H2(title), hint(about)])
-    return html.Section([heading, content], className=f"stack section {kind}")
+    return html.Section([heading, content], className="stack section")
 
 
 def workbench(stage: Component, key: str, *controls: Component | None) -> html.Div:
@@ -84,7 +84,9 @@ def workbench(stage: Component, key: str, *controls: Component | None) -> html.D
 
 
 def panels(*cards: Component | None) -> html.Div:
-    return html.Div(cards, className="panels")
+    """Two to a row, or all of three."""
+    given = [each for each in cards if each is not None]
+    return html.Div(given, className="panels thirds" if len(given) == 3 else "panels")
 
 
 def stack(*parts: Component | None) -> html.Div:
@@ -133,7 +135,7 @@ def chart(name: str, figure: dict[str, Any] | None = None, rems: float = 17) -> 
 
 def chart_cards(charts: Charts, *more: Component | None) -> html.Div:
     cards = [
-        card(each.title, chart(name, each.figure), hint(each.caption))
+        card(each.title, chart(name, each.figure, each.rems), hint(each.caption))
         for name, each in charts.items()
     ]
     return panels(*cards, *more)

@@ -183,7 +183,8 @@
 
     distance() {
       const [width, height, depth] = this.scene.layout.meta.box;
-      const span = Math.max(height, (width * this.plot.clientHeight) / this.plot.clientWidth || 0, 0.1);
+      const tall = this.plot.clientHeight - this.scene.layout.margin.b;
+      const span = Math.max(height, (width * tall) / this.plot.clientWidth || 0, 0.1);
       return (0.6 * span) / HALF_VIEW + depth / 3;
     }
 

@@ -24,6 +24,8 @@ NAMES = (
     "regression",
     "clusters",
     "placed",
+    "growth",
+    "matching",
     "export",
 )
 """In the order of their tabs."""

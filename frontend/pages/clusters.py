@@ -34,7 +34,7 @@ from frontend.widgets import Options, card, chart_cards, finding, menu, stack, t
 
 PICKED = "clusters-subject"
 COUNTS = {"": "Automatic", **{count: str(count) for count in range(2, 11)}}
-MOST_LISTED = 8
+MOST_LISTED = 6
 MOST_LEAVES = 200
 
 

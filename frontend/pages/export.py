@@ -21,7 +21,8 @@ FORMATS = ("png", "svg")
 def layout(_result: Result, view: View) -> Component:
     files = [dcc.Download(f"export-{kind}-file") for kind in ("table", "methods")]
     cards = panels(_shape(), _tables(view), _archive())
-    return html.Div([cards, _figures(view), _methods(view), *files], className="stack export")
+    wide = html.Div([_figures(view), _methods(view)], className="halves")
+    return html.Div([cards, wide, *files], className="stack")
 
 
 def connect(app: Dash) -> None:
@@ -123,7 +124,7 @@ def _figures(view: View) -> Component:
     return card(
         "Figures",
         html.Div([choice, *buttons], className="row figure-choice"),
-        html.Div(chart("export-preview", figure, rems=24), className="sheet"),
+        chart("export-preview", figure, rems=24),
         hint(
             "A tab's figures appear here once it has been opened. Under each shape is Save picture."
         ),

@@ -104,7 +104,7 @@ def _classification(result: ClassifyResult, view: View) -> Component:
     ]
     rates = card(
         "Rates for each group",
-        table(["Group", "Subjects", "True positives", "False positives", "Area under ROC"], rows),
+        table(["Group", "Subjects", "True positives", "False positives", "ROC area"], rows),
     )
     headline = finding(result.conclusion, *result.notes)
     return stack(headline, chart_cards(classification_charts(result, view)), rates)

@@ -82,9 +82,7 @@ def _panels(result: GrowthResult, view: View) -> list[Component]:
     plane = _plane(result, view)
     paths = chart_cards(trajectory_charts(result, plane, result.summary["show_site"]))
     return [
-        section(
-            "Three ways to match", "Dots are the source and rings the target.", paths, "thirds"
-        ),
+        section("Three ways to match", "Dots are the source and rings the target.", paths),
         section(
             "The posterior", result.summary["mixing"], chart_cards(posterior_charts(result, plane))
         ),
@@ -100,20 +98,17 @@ def _geodesic(result: GrowthResult) -> Component | None:
 
 
 def _about(result: GrowthResult) -> Component:
-    summary, settings = result.summary, result.summary["settings"]
-    factor, site = summary["log10_bayes_factor"], summary["show_site"]
+    summary, metric = result.summary, result.summary["best_metric"]
+    site = summary["show_site"]
     evidence = {
-        "Model": settings["model"].capitalize(),
+        "Model": summary["settings"]["model"].capitalize(),
         "Subjects": f"{summary['subjects']:,}",
         "Landmarks": f"{len(result.source):,}",
-        "Bayes factor": None
-        if factor is None
-        else figures(10**factor, 2)
-        if factor < 6
-        else f"10^{factor:.0f}",
-        "Site": "; ".join(", ".join(map(figures, each)) for each in result.sites) if site else None,
-        "Growth width": figures(settings["growth_width"]),
-        "Deformation width": figures(settings["deformation_width"]),
+        "MAP centroid": "; ".join(", ".join(map(figures, each)) for each in result.sites)
+        if site
+        else None,
+        "Growth width": figures(metric["growth_width"]),
+        "Deformation width": figures(metric["deformation_width"]),
     }
     chains = {
         "Samples": f"{result.actions.size:,} in {len(result.actions)} chains",

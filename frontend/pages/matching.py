@@ -8,6 +8,7 @@ from dash import Dash, Input, Output, State, ctx, dcc, html
 from dash.development.base_component import Component
 
 from compute.analyses.growth_result import GrowthResult, MatchingResult
+from compute.analyses.growth_settings import MOST_CENTROIDS
 from compute.errors import InputError
 from compute.shapes.mesh import Points
 from frontend.access import current_access, current_result
@@ -21,9 +22,9 @@ from frontend.view import View, follow
 from frontend.widgets import card, hint, menu, stack, stage_card, table
 
 SITES = "matching-sites"
+FAIRNESS = "A wider or higher ν always costs less, so compare sites at one width and height."
 FACTORS = {1: "As in the analysis", 0.25: "A quarter", 0.5: "Half", 2: "Twice", 4: "Four times"}
 SCALED = {"growth_width": "Width of ν", "amplitude": "Height of ν"}
-MOST_SITES = 12
 
 
 def layout(result: GrowthResult, view: View) -> Component:
@@ -40,7 +41,7 @@ def layout(result: GrowthResult, view: View) -> Component:
     sides = [stage_card(stage, name="matching-key"), MATCHING.layout()]
     return stack(
         html.Div([*fields, dcc.Store("matching-click")], className="question"),
-        html.Div(sides, className="halves side-by-side"),
+        html.Div(sides, className="halves"),
     )
 
 
@@ -71,9 +72,11 @@ def _sites(view: View) -> Points:
         sites = np.array(rows, float).reshape(len(rows), dimension)
     except ValueError:
         sites = np.array([np.nan])
-    if not np.isfinite(sites).all() or len(sites) > MOST_SITES:
+    if not np.isfinite(sites).all() or len(sites) > MOST_CENTROIDS:
         example = ", ".join(["1.5", "-2", "0"][:dimension])
-        raise InputError(f"Give up to {MOST_SITES} sites, each as {example}, with a ; between two.")
+        raise InputError(
+            f"Give up to {MOST_CENTROIDS} sites, each as {example}, with a ; between two."
+        )
     return sites
 
 
@@ -83,7 +86,7 @@ def _settings(view: View) -> dict[str, Any]:
         where = "on the specimen" if sites.shape[1] == 2 else "a landmark"
         raise InputError(f"If you know where growth is, click {where} to place ν there.")
     factors = {setting: view.choice(f"matching-{setting}", FACTORS) for setting in SCALED}
-    own = parent.summary["settings"]
+    own = parent.summary["best_metric"]
     scaled = {key: rounded(own[key] * factor, 4) for key, factor in factors.items() if factor != 1}
     return {"sites": sites.tolist(), **scaled}
 
@@ -110,7 +113,7 @@ def _answer(result: MatchingResult, _view: View) -> Component:
     )
     return stack(
         stage_card(scene_view("matching-geodesic", drawn), drawing.legend()),
-        card("Cost of the matching", costs, hint("A lower action is a more natural path."), *notes),
+        card("Cost of the matching", costs, hint(FAIRNESS), *notes),
     )
 
 

@@ -88,7 +88,7 @@ def _mode_options(modes: ModesResult) -> Options:
 
 
 def _axis_options(modes: ModesResult) -> tuple[Options, Options]:
-    across = _mode_options(modes)
+    across = {mode: f"Mode {mode}" for mode in _mode_options(modes)}
     return across, {mode: across[mode] for mode in sorted(across, key=lambda mode: mode == 1)}
 
 
@@ -120,8 +120,9 @@ def _scores(modes: ModesResult, view: View) -> Figure:
     shown = names_of(modes.subjects)
     dots = Dots(modes.scores[:, x - 1], modes.scores[:, y - 1], shown, modes.subjects)
     traces = coloured(dots, view.choice("modes-colour", colour_options(view)))
+    titles = _mode_options(modes)
     zero = {"zeroline": True, "zerolinecolor": GREY}
-    layout = axes(across[x], up[y], xaxis=zero, yaxis=zero | {"scaleanchor": "x"})
+    layout = axes(titles[x], titles[y], xaxis=zero, yaxis=zero | {"scaleanchor": "x"})
     return {
         "data": [*traces, dots.ring(_subject(view))],
         "layout": with_legend(layout, len(traces)),
