@@ -48,7 +48,7 @@ class ClusterResult(ChildResult):
     def conclusion(self) -> str:
         summary, p = self.summary, self.summary["p_value"]
         verdict = (
-            "The cohort is more clustered than one cloud of shapes would be"
+            "The cohort is more clustered than one Gaussian cloud of shapes would be"
             if p <= LEVEL
             else "One cloud of shapes would cut as well, so this is no evidence of subtypes"
         )

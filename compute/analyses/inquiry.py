@@ -31,7 +31,14 @@ Atlas = Result | Path | str
 """An atlas, or its folder."""
 Answer = TypeVar("Answer", bound=ChildResult)
 
-_OF_THE_ATLAS = ("analysis", "version", "settings", "subjects", "objective", "converged")
+_OF_THE_ATLAS = (
+    "analysis",
+    "version",
+    "settings",
+    "subjects",
+    "converged",
+    "active_control_points",
+)
 _STILL = 1e-6
 """Momenta that differ by less than this share of the deformation width are the same."""
 

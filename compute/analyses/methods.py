@@ -42,6 +42,7 @@ _ALIGNMENTS = {
 }
 _METRICS = {
     "landmark": "by the squared distances between corresponding points",
+    "image": "by the squared differences of their grey levels",
     "current": "as currents (Vaillant and Glaunès, 2005)",
     "varifold": "as varifolds (Charon and Trouvé, 2013)",
 }
@@ -88,11 +89,19 @@ def _atlas(summary: Mapping[str, Any]) -> str:
             "The kernel was exp(-r²/w²), and lengths are in the data's units. The deformation "
             f"width was {settings['deformation_width']:.4g}, with {summary['control_points']} "
             f"{moved} control points and {settings['steps']} {settings['integrator']} steps.",
+            *_sparsity(settings, summary.get("active_control_points")),
             *(_compared(name if len(objects) > 1 else "", each) for name, each in objects.items()),
             f"The descent {'converged' if summary['converged'] else 'did not converge'} to a "
             f"relative tolerance of {settings['tolerance']:g}.",
         ]
     )
+
+
+def _sparsity(settings: Mapping[str, Any], active: int | None) -> list[str]:
+    if not settings.get("sparsity"):
+        return []
+    penalty = f"An L1 penalty of {settings['sparsity']:.4g}, applied by {settings['sparsity_by']},"
+    return [f"{penalty} left {active} control points active."]
 
 
 def _compared(name: str, settings: Mapping[str, Any]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from compute.analyses.results import Analysis
 from compute.analyses.selection import Selection
 from compute.errors import InputError
 from compute.preparation.layout import counted
-from compute.preparation.settings import MachineSettings, setting
+from compute.preparation.settings import setting
 from compute.progress import Observer, unobserved
 from compute.shapes.cohort import Cohort, StoredSpecimens, Table, save_specimens
 from compute.shapes.findings import Finding
@@ -31,7 +31,10 @@ POOR_FIT = 2.0
 """A residual this many times the atlas's largest is shape that its deformations cannot reach."""
 
 
-class PlaceSettings(MachineSettings, AtypicalitySettings):
+class PlaceSettings(AtypicalitySettings):
+    device: Literal["auto", "cpu", "gpu"] = setting(
+        "auto", "Device", "Where to register the new specimens.", advanced=True
+    )
     by: str | None = setting(
         None, "Groups", "Classify into the groups of this column of the atlas.", picks="column"
     )

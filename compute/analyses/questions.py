@@ -1,13 +1,14 @@
 """The settings that the statistics of an atlas have in common."""
 
-from copy import copy
+from typing import Literal
 
-from compute.preparation.settings import MachineSettings, Settings, setting
+from compute.preparation.settings import MachineSettings, setting
 
 
-class StatisticsSettings(Settings):
-    threads: int | None = copy(MachineSettings.model_fields["threads"])  # type: ignore[assignment]
-    seed: int = copy(MachineSettings.model_fields["seed"])  # type: ignore[assignment]
+class StatisticsSettings(MachineSettings):
+    device: Literal["auto", "cpu", "gpu"] = setting(
+        "auto", "Device", "Statistics are quick, and always use the CPU.", advanced=True
+    )
 
 
 class RelatedSettings(StatisticsSettings):

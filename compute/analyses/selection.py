@@ -113,6 +113,11 @@ class Selection:
                 f"Every subject is in one group of '{name}' ({cells[0]}), so there is nothing to "
                 "compare. Choose a column with two or more groups."
             )
+        if self.related and len(lone) == len(sizes):
+            raise InputError(
+                f"Each group of '{name}' holds a single {unit}, so a difference between groups "
+                "cannot be told from one between individuals. Choose other columns."
+            )
         if len(sizes) - len(lone) > columns.MOST_GROUPS or 2 * kept.sum() < len(kept):
             raise InputError(
                 f"Column '{name}' has {len(sizes):,} different values, too many to be groups. "

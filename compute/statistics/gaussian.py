@@ -101,7 +101,7 @@ class Classifier:
         between = np.empty_like(residuals)
         for candidate, size in enumerate(self.dimensions):
             smoother = self.filters[candidate, :size, None] * units[:size]
-            misses = means - loadings.reshape(len(means), -1)[:, :size] @ smoother
+            misses = means - loadings[..., :size].reshape(len(means), size) @ smoother
             misses = misses.reshape(len(targets), -1)
             between[:, candidate] = np.einsum("lb,lb->l", misses, misses)
         spent_between = 1 + self.filters @ (units**2).sum(axis=1)

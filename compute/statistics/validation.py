@@ -18,7 +18,7 @@ MOST_LEFT_OUT_IN_TURN = 200
 """Larger cohorts are cross-validated in a few folds, unless told otherwise."""
 MOST_TESTED_PAIRS = 300
 """Leave-2-out tests its accuracy on a sample of this many pairs, drawn without the labels."""
-_NUMBERS_AT_ONCE = 500_000
+_NUMBERS_AT_ONCE = 100_000
 
 
 class Sample(NamedTuple):
