@@ -2,6 +2,10 @@
 
 import os
 import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +13,8 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 from compute.errors import InputError
+
+RESERVE_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,34 @@ class DataFolder:
                 "Choose another folder with --data-dir."
             ) from None
         return folder
+
+    @contextmanager
+    def workplace(self, name: str) -> Iterator[None]:
+        """Be the only process of this name, with its temporary files inside the data folder.
+
+        Raises `filelock.Timeout` if there is another.
+        """
+        with FileLock(self.part("database") / f"{name}.lock", blocking=False):
+            scratch = self.part("anatlas-scratch") / name
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir(exist_ok=True)
+            os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
+            yield
+
+    def hold_reserve(self) -> None:
+        """Set aside a little space, if there is plenty."""
+        if not self._reserve.exists() and shutil.disk_usage(self.root).free > 4 * RESERVE_BYTES:
+            self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros might be compressed.
+
+    def relieve(self) -> bool:
+        """Whether the disk is full. If so, free the reserve, so that the database can say so."""
+        if full := shutil.disk_usage(self.root).free < RESERVE_BYTES / 8:
+            self._reserve.unlink(missing_ok=True)
+        return full
+
+    @property
+    def _reserve(self) -> Path:
+        return self.part("database") / "reserve"
 
     def secret_key(self) -> str:
         """The key that signs sessions, generated on first use."""

@@ -5,15 +5,18 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.db import DataError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRefresh
 
-from compute.errors import AnatlasError
+from compute.errors import AnatlasError, InputError
 
 Handler = Callable[[HttpRequest], HttpResponse]
+
+UNSTORABLE = "A value is out of range or holds a character that cannot be stored. Correct it."
 
 
 def content_policy(script_hashes: Iterable[str] = (), *, inline_styles: bool = False) -> str:
@@ -34,7 +37,9 @@ def content_policy(script_hashes: Iterable[str] = (), *, inline_styles: bool = F
 def private_by_default(get_response: Handler) -> Handler:
     def respond(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        response.setdefault("Content-Security-Policy", content_policy())
+        match = request.resolver_match
+        styled = bool(match and match.url_name == "openapi-view")  # Swagger UI styles inline.
+        response.setdefault("Content-Security-Policy", content_policy(inline_styles=styled))
         response.setdefault("Cache-Control", "private, no-store")
         return response
 
@@ -55,6 +60,8 @@ class ShowErrors(MiddlewareMixin):
     """Show an error that was written for the user, on the page whose form caused it."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, DataError):
+            error = InputError(UNSTORABLE)
         if not isinstance(error, AnatlasError):
             return None
         if _is_partial(request):

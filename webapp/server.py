@@ -2,37 +2,35 @@
 
 import errno
 import os
-import shutil
 import signal
 import socket
-import tempfile
 import threading
 import webbrowser
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
 import waitress
 from django.conf import settings
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
+from django.db import OperationalError
 from django.urls import reverse
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from compute.errors import InputError
 from compute.files.limits import Limits
+from webapp import environment
 from webapp.data_folder import DataFolder
 
 THREADS = 8
+CONNECTIONS = 900
 EVERY_INTERFACE = ("0.0.0.0", "::")
 
 
-def run_server(host: str, port: int, data_dir: Path | None, *, open_browser: bool) -> None:
-    if data_dir:
-        os.environ["ANATLAS_DATA_DIR"] = str(data_dir)
-    os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
-    os.umask(0o077)
+def run_server(
+    host: str, port: int, queues: Sequence[str], *, demo: bool, open_browser: bool
+) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     largest = max(Limits.from_environment().upload_bytes + 1, 2**26)
     data = DataFolder.from_environment()
@@ -45,8 +43,11 @@ def run_server(host: str, port: int, data_dir: Path | None, *, open_browser: boo
             max_request_body_size=largest,
             url_scheme=urlsplit(settings.PUBLIC_URL).scheme,
             ident="Anatlas",
+            connection_limit=CONNECTIONS,
+            asyncore_use_poll=True,
+            **_proxy(),
         )
-        with _workers():
+        with _working(queues, demo):
             _announce(data, open_browser)
             server.run()
 
@@ -76,41 +77,51 @@ def _address(host: str, port: int) -> str:
     return address
 
 
+def _proxy() -> dict[str, str]:
+    """Only the proxy that the operator names may say who the visitor is, for throttling."""
+    proxy = environment.text("PROXY")
+    return {"trusted_proxy": proxy, "trusted_proxy_headers": "x-forwarded-for"} if proxy else {}
+
+
 @contextmanager
 def _sole_use_of(data: DataFolder) -> Iterator[None]:
-    """Lock the data folder, and keep the server's and workers' temporary files inside it."""
-    try:
-        held = FileLock(data.part("database") / "serve.lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"Another Anatlas is serving {data.root}. Stop it, or choose another --data-dir."
-        ) from None
-    with held:
-        shutil.rmtree(data.part("anatlas-scratch"))
-        os.environ["TMPDIR"] = tempfile.tempdir = str(data.part("anatlas-scratch"))
+    with ExitStack() as held:
+        try:
+            held.enter_context(data.workplace("serve"))
+        except Timeout:
+            raise InputError(
+                f"Another Anatlas is serving {data.root}. Stop it, or choose another --data-dir."
+            ) from None
         yield
 
 
 @contextmanager
-def _workers() -> Iterator[None]:
-    from webapp.runs.broker import declare_queues
+def _working(queues: Sequence[str], demo: bool) -> Iterator[None]:
+    from webapp.runs import broker
     from webapp.studies.demo import begin_demo
-    from webapp.supervisor import supervised_workers
+    from webapp.supervisor import supervising
 
-    call_command("migrate", verbosity=0, skip_checks=True)
-    declare_queues()
-    with supervised_workers():
-        begin_demo()
+    try:
+        call_command("migrate", verbosity=0, skip_checks=True)
+    except OperationalError as error:
+        raise InputError(f"The database cannot be used: {error}") from None
+    call_command("createcachetable")
+    settings.DATA.hold_reserve()
+    if broker.EMBEDDED:
+        broker.declare_queues()
+    with supervising(queues):
+        if demo:
+            begin_demo()
         yield
 
 
 def _announce(data: DataFolder, open_browser: bool) -> None:
-    from webapp.accounts.services import first_account_token
+    from webapp.accounts.services import first_account_secret
 
     address = settings.PUBLIC_URL
     print(f"Anatlas is at {address}/ and keeps its data in {data.root}", flush=True)
-    if token := first_account_token():
-        address += reverse("first-account", args=[token])
+    if secret := first_account_secret():
+        address += reverse("join", args=[secret])
         print(f"Make the first account at this one-time address:\n\n    {address}\n")
     print("Press Ctrl-C to stop.", flush=True)
     if open_browser:

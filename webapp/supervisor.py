@@ -1,74 +1,77 @@
-"""Keeps one worker alive for each queue, and does the server's housekeeping."""
+"""Keeps the server's own workers alive and every run moving, and has the housekeeping done."""
 
 import logging
 import subprocess
 import sys
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from webapp.runs import broker, pipeline, protocol
-from webapp.runs.models import Queue
-from webapp.studies.uploads import discard_abandoned_uploads
+from django.db import close_old_connections
+
+from webapp.housekeeping import tidy
+from webapp.runs.protocol import sweep
 
 TEND_SECONDS = 1
 TIDY_SECONDS = 60
+STOP_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
 
 class Child:
     def __init__(self, queue: str) -> None:
-        self.queue, self.name = queue, f"{queue}@serve"
-        self._start(died=False)
+        self.queue = queue
+        self._start()
 
     def revive(self) -> None:
         if (code := self.process.poll()) is not None:
             log.warning("The %s worker ended with code %s, and is restarted.", self.queue, code)
             self.stop()
-            self._start(died=True)
+            self._start()
 
     def stop(self) -> None:
-        self.process.kill()
-        self.process.communicate()
+        try:
+            self.process.communicate(timeout=STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
 
-    def _start(self, died: bool) -> None:
-        protocol.retire(self.name, died=died)
+    def _start(self) -> None:
         # -P keeps the current folder off the import path; its own session keeps Ctrl-C from it.
-        command = [sys.executable, "-P", "-m", "webapp.worker", self.queue, self.name]
+        command = [sys.executable, "-P", "-m", "webapp.worker", self.queue]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
 
 
 @contextmanager
-def supervised_workers() -> Iterator[None]:
-    children, ended = [Child(queue) for queue in Queue.values], threading.Event()
-    thread = threading.Thread(target=_tend, args=(children, ended), daemon=True)
-    thread.start()
+def supervising(queues: Sequence[str]) -> Iterator[None]:
+    children, ended = [Child(queue) for queue in queues], threading.Event()
+
+    def tend() -> None:
+        for child in children:
+            child.revive()
+        sweep()
+
+    tending = _repeating(tend, TEND_SECONDS, ended)
+    _repeating(tidy, TIDY_SECONDS, ended)
     try:
         yield
     finally:
         ended.set()
-        thread.join()
+        tending.join()
         for child in children:
             child.stop()
 
 
-def _tend(children: list[Child], ended: threading.Event) -> None:
-    tidied = time.monotonic()
-    while not ended.wait(TEND_SECONDS):
-        try:
-            for child in children:
-                child.revive()
-            protocol.sweep()
-            if time.monotonic() - tidied > TIDY_SECONDS:
-                tidied = time.monotonic()
-                _tidy()
-        except Exception:
-            log.exception("Housekeeping failed, and will be tried again.")
+def _repeating(chore: Callable[[], None], seconds: int, ended: threading.Event) -> threading.Thread:
+    def repeat() -> None:
+        while not ended.wait(seconds):
+            try:
+                close_old_connections()
+                chore()
+            except Exception:
+                log.exception("Housekeeping failed, and will be tried again.")
 
-
-def _tidy() -> None:
-    pipeline.discard_superseded()
-    discard_abandoned_uploads()
-    broker.prune_delivered()
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    return thread

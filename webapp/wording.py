@@ -3,6 +3,8 @@
 from datetime import datetime
 
 from django import template
+from django.conf import settings
+from django.http import HttpRequest
 from django.utils import timezone
 
 register = template.Library()
@@ -40,9 +42,21 @@ def value_in_words(value: object) -> str:
     """A measure to three significant digits, or a count in full."""
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(value_in_words, value))
     if isinstance(value, int):
         return f"{value:,}" if value > 9999 else str(value)
     return f"{float(f'{value:.3g}'):g}" if isinstance(value, float) else str(value)
+
+
+@register.simple_tag(takes_context=True)
+def absolute(context: template.RequestContext, path: str) -> str:
+    return public_address(context.request, path)
+
+
+def public_address(request: HttpRequest, path: str) -> str:
+    """The address of `path` that other people can use."""
+    return (settings.PUBLIC_URL or request.build_absolute_uri("/")[:-1]) + path
 
 
 @register.simple_tag(takes_context=True)

@@ -1,53 +1,78 @@
-"""One Celery worker for one queue, as `serve` starts it: `python -m webapp.worker QUEUE NAME`.
+"""One Celery worker for one queue. `serve` starts its own as `python -m webapp.worker QUEUE`.
 
-It ends when its standard input closes, which happens however its parent ends.
+Those end when their standard input closes, which happens however their parent ends.
 """
 
+import hashlib
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from itertools import count
+from pathlib import Path
 
 import django
+import psutil
+from django.conf import settings
+from filelock import Timeout
 
-ALIVE_SECONDS = 5
+from webapp import environment
+
+ALIVE_SECONDS = 2
+TIDY_EVERY = 30
+CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+log = logging.getLogger(__name__)
 
 
-def end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
+def run_worker(queue: str, *, supervised: bool = False) -> None:
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    django.setup()
+    if queue == "gpu":
+        from compute.device import choose_device
+
+        choose_device("gpu")
+    from webapp.runs.protocol import retire
+
+    with ExitStack() as held:
+        name = _take_place(queue, held)
+        retire(name, died=True)
+        if supervised:
+            _beside(_end_with_parent, name)
+        _consume(queue, name)
 
 
-def keep_reporting(name: str, queue: str) -> None:
-    from django.db import DatabaseError
-
-    from webapp.runs.protocol import report_alive
-
+def _take_place(queue: str, held: ExitStack) -> str:
+    """A name that the worker's successor will have too, so that it can take its run back."""
+    folder = hashlib.sha256(bytes(settings.DATA.root)).hexdigest()[:6]
+    places = (f"{queue}-{number}" for number in count(1))
     while True:
-        try:
-            report_alive(name, queue)
-        except DatabaseError:
-            logging.exception("The worker could not report that it is alive.")
-        time.sleep(ALIVE_SECONDS)
+        with suppress(Timeout):
+            held.enter_context(settings.DATA.workplace(place := next(places)))
+            return f"{place}.{folder}@{socket.gethostname()}"
 
 
-def work(queue: str, name: str) -> None:
+def _consume(queue: str, name: str) -> None:
     from celery import signals
 
-    from webapp.runs.broker import PERFORM, app
-    from webapp.runs.work import perform
+    from webapp.runs.broker import WAKE, app
+    from webapp.runs.work import drain
 
-    @app.task(name=PERFORM)
-    def perform_run(run_id: str, attempt: int) -> None:
-        perform(run_id, attempt, name)
+    @app.task(name=WAKE)
+    def wake() -> None:
+        drain(queue, name, abort=lambda: _start_afresh(name))
 
     @signals.worker_ready.connect
     def on_ready(**_: object) -> None:
-        # Celery would take SIGTERM as leave to finish the run first, which can take hours.
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        threading.Thread(target=keep_reporting, args=(name, queue), daemon=True).start()
+        # Celery would take these as leave to finish the run first, which can take hours.
+        for each in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(each, lambda *_: _beside(_end, name))
+        _beside(_keep_reporting, name, queue, _megabytes())
 
     @signals.setup_logging.connect
     def keep_django_logging(**_: object) -> None:
@@ -57,8 +82,53 @@ def work(queue: str, name: str) -> None:
     app.Worker(hostname=name, queues=[queue], pool_cls="solo", quiet=True, **alone).start()
 
 
+def _megabytes() -> float:
+    limit = CGROUP_LIMIT.read_text().strip() if CGROUP_LIMIT.exists() else ""
+    size = min(psutil.virtual_memory().total, int(limit) if limit.isdecimal() else sys.maxsize)
+    return environment.number("WORKER_MEGABYTES", size / 1e6)
+
+
+def _keep_reporting(name: str, queue: str, megabytes: float) -> None:
+    from django.db import connection
+
+    from webapp.housekeeping import prune_local_copies
+    from webapp.runs.protocol import report_alive
+
+    for beat in count():
+        try:
+            report_alive(name, queue, megabytes)
+            if beat % TIDY_EVERY == 0:
+                prune_local_copies()
+        except Exception as error:
+            log.warning("The worker could not report that it is alive: %s", error)
+            connection.close()
+        time.sleep(ALIVE_SECONDS)
+
+
+def _end_with_parent(name: str) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    _end(name)
+
+
+def _end(name: str) -> None:
+    """Hand the run back, so that another worker goes on from its checkpoint at once."""
+    from webapp.runs.protocol import retire
+
+    try:
+        retire(name, died=False)
+    finally:
+        os._exit(0)
+
+
+def _start_afresh(name: str) -> None:
+    """The only way out of a compiled step. The process keeps its id, so no supervisor is needed."""
+    log.warning("The worker %s restarts, to leave a run that is no longer wanted.", name)
+    os.execv(sys.executable, sys.orig_argv)
+
+
+def _beside(work: Callable[..., None], *arguments: object) -> None:
+    threading.Thread(target=work, args=arguments, daemon=True).start()
+
+
 if __name__ == "__main__":
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    os.environ["CELERY_SKIP_CHECKS"] = "1"
-    django.setup()
-    work(*sys.argv[1:])
+    run_worker(sys.argv[1], supervised=True)

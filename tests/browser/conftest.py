@@ -53,7 +53,7 @@ def session_cookies(browser, server):
         page.goto(server.first_account)
         page.get_by_label("Username").fill(server.username)
         page.get_by_label("Password", exact=True).fill(server.password)
-        page.get_by_label("Password confirmation").fill(server.password)
+        page.get_by_label("Password (again)").fill(server.password)
         page.get_by_role("button", name="Create the account").click()
         page.wait_for_url(f"{server.url}/")
         return context.cookies()

@@ -7,10 +7,12 @@ import tempfile
 from dataclasses import dataclass
 
 import django
-import numpy as np
 import pytest
 from django.conf import settings as django_settings
+from django.core.cache import cache
 from django.test import Client
+
+from tests.webapp.cohorts import landmark_files, named_cohort
 
 DATA = os.environ["ANATLAS_DATA_DIR"] = tempfile.mkdtemp(prefix="anatlas-tests-")
 atexit.register(shutil.rmtree, DATA, ignore_errors=True)
@@ -24,20 +26,20 @@ django.setup()
 
 @pytest.fixture(autouse=True)
 def _database(transactional_db):
-    pass
+    cache.clear()
 
 
 @pytest.fixture
 def work():
     """Does every queued run in this process, and those that they queue."""
     from webapp.runs.models import Run
-    from webapp.runs.work import perform
+    from webapp.runs.work import drain
 
-    def drain():
+    def drain_all():
         while run := Run.objects.filter(state="queued").order_by("created").first():
-            perform(run.pk, run.attempt, "test")
+            drain(run.queue, "test")
 
-    return drain
+    return drain_all
 
 
 @dataclass
@@ -45,6 +47,7 @@ class Member:
     """Someone who is signed in and has a study."""
 
     client: Client
+    user: object
     study: str = ""
 
     def api(self, method, path, body=None):
@@ -60,14 +63,23 @@ class Member:
         files = [{"path": path, "size": size} for path, size in sizes.items()]
         return self.api("post", f"/studies/{self.study}/uploads", {"files": files})
 
-    def upload(self, files):
+    def send(self, files):
         upload = self.announce({path: len(content) for path, content in files.items()}).json()
         for file in upload["files"]:
             sent = self.client.put(
                 f"/api/uploads/{upload['id']}/files/{file['id']}", files[file["path"]]
             )
             assert sent.status_code == 204
-        return self.api("post", f"/uploads/{upload['id']}/finish").json()
+        return upload["id"]
+
+    def upload(self, files):
+        return self.api("post", f"/uploads/{self.send(files)}/finish").json()
+
+    def ask(self, run, analysis, **settings):
+        return self.api("post", f"/runs/{run}/{analysis}", settings).json()
+
+    def change(self, name, **body):
+        return self.api("patch", f"/subjects/{self.subjects()[name]['id']}", body)
 
     def start(self, analysis="atlas", **settings):
         return self.api("post", f"/studies/{self.study}/runs/{analysis}", settings).json()
@@ -79,8 +91,8 @@ class Member:
 @pytest.fixture
 def new_member(django_user_model):
     def make(name):
-        member = Member(Client())
-        member.client.force_login(django_user_model.objects.create_user(name))
+        member = Member(Client(), django_user_model.objects.create_user(name))
+        member.client.force_login(member.user)
         member.study = member.api("post", "/studies", {"name": f"Study of {name}"}).json()["id"]
         return member
 
@@ -95,14 +107,8 @@ def owner(new_member):
 @pytest.fixture
 def files():
     """Four synthetic subjects of six landmarks each, with their table."""
-    rng = np.random.default_rng(0)
-    mean, made = rng.normal(0, 10, (6, 3)), {}
-    for name in "abcd":
-        points = "\n".join(" ".join(map(str, point)) for point in rng.normal(mean, 0.4))
-        header = "# vtk DataFile Version 3.0\nsynthetic\nASCII\nDATASET POLYDATA\nPOINTS 6 double"
-        made[f"{name}.vtk"] = f"{header}\n{points}\n".encode()
     rows = "a,a.vtk,wild\nb,b.vtk,wild\nc,c.vtk,mutant\nd,d.vtk,mutant\n"
-    return made | {"subjects.csv": f"subject,file,group\n{rows}".encode()}
+    return landmark_files("abcd") | {"subjects.csv": f"subject,file,group\n{rows}".encode()}
 
 
 @pytest.fixture
@@ -111,3 +117,13 @@ def checked(owner, files, work):
     owner.upload(files)
     work()
     return owner
+
+
+@pytest.fixture
+def atlas(owner, work):
+    """The id of the owner's finished atlas of `named_cohort`."""
+    owner.upload(named_cohort())
+    work()
+    run = owner.start(max_iterations=5)["id"]
+    work()
+    return run

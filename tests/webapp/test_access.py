@@ -1,87 +1,300 @@
+"""Every route and every Dash callback, asked for by every kind of visitor."""
+
 import re
+from urllib.parse import urlsplit
 
 import pytest
+from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from webapp.accounts.models import User
-from webapp.accounts.services import first_account_token
-from webapp.runs import protocol
-from webapp.studies.demo import begin_demo
-from webapp.studies.models import Membership, Role
+from compute.analyses.catalogue import ANALYSES
+from frontend.pages import NAMES as TABS
+from tests.webapp.cohorts import COVARIATE, NAME
+from webapp.accounts import services as accounts
+from webapp.accounts import tokens
+from webapp.accounts.models import Invitation, Token
+from webapp.runs.models import Run
 
-PUBLIC = ("accounts/first/", "accounts/sign-in/", "^dash/", "healthz", "api/openapi.json")
-METHODS = ("get", "post", "put", "patch")
-ACCOUNT = {"username": "ada", "password1": "a jaw to draw", "password2": "a jaw to draw"}
+OWNER = {"owner"}
+EDITORS = OWNER | {"editor"}
+MEMBERS = EDITORS | {"viewer"}
+ADMINISTRATOR = {"administrator"}
+SIGNED_IN = MEMBERS | ADMINISTRATOR | {"stranger"}
+HOLDER = {"holder"}
+ANYONE = SIGNED_IN | HOLDER | {"anonymous", "revoked"}
+NOBODY = set()
+
+STUDY, RUN, LINK = "studies/<uuid:study_id>", "runs/<uuid:run_id>", "s/<uuid:link_id>"
+RULES = {
+    "": {"get": SIGNED_IN},
+    "healthz": {"get": ANYONE, "post": ANYONE},
+    "^dash/(?P<name>(?:_dash-component-suites|assets)/.+)$": {"get": ANYONE},
+    "accounts/": {"get": SIGNED_IN, "post": SIGNED_IN},
+    "accounts/join/<str:secret>/": {"get": ANYONE},
+    **{
+        f"accounts/{page}": {"get": ANYONE, "post": ANYONE}
+        for page in (
+            *("login/", "signup/", "password/reset/"),
+            "^password/reset/key/(?P<uidb36>[0-9A-Za-z]+)-(?P<key>.+)/$",
+        )
+    },
+    **{
+        f"accounts/{page}": {"get": ANYONE}
+        for page in (
+            "inactive/",
+            "confirm-email/",
+            "password/reset/done/",
+            "password/reset/key/done/",
+        )
+    },
+    "accounts/^confirm-email/(?P<key>[-:\\w]+)/$": {"get": ANYONE, "post": NOBODY},
+    **{
+        f"accounts/{page}/": {"get": SIGNED_IN, "post": SIGNED_IN}
+        for page in ("logout", "email", "password/change", "password/set")
+    },
+    "accounts/tokens/<int:token_id>/revoke/": {"post": OWNER},
+    "accounts/people/": {"get": ADMINISTRATOR, "post": ADMINISTRATOR},
+    "accounts/people/<int:user_id>/": {"post": ADMINISTRATOR},
+    "accounts/people/<int:user_id>/reset/": {"post": ADMINISTRATOR},
+    "accounts/invitations/<int:invitation_id>/withdraw/": {"post": ADMINISTRATOR},
+    "studies/new/": {"post": SIGNED_IN},
+    **{f"{STUDY}/{page}": {"get": MEMBERS} for page in ("", "files/", "runs/", "compare/")},
+    **{
+        f"{STUDY}/{page}/": {"get": EDITORS, "post": EDITORS}
+        for page in ("settings", "preparation", "new/<slug:name>")
+    },
+    **{
+        f"{STUDY}/{page}/": {"post": EDITORS}
+        for page in ("files/remove", "files/read", "columns", "table", "new/<slug:name>/plan")
+    },
+    f"{STUDY}/members/": {"get": MEMBERS, "post": OWNER},
+    f"{STUDY}/leave/": {"post": MEMBERS},
+    f"{STUDY}/delete/": {"post": OWNER},
+    "subjects/<int:subject_id>/include/": {"post": EDITORS},
+    "subjects/<int:subject_id>/value/": {"post": EDITORS},
+    f"{RUN}/": {"get": MEMBERS},
+    f"{RUN}/progress/": {"get": MEMBERS},
+    f"{RUN}/cancel/": {"post": EDITORS},
+    f"{RUN}/delete/": {"post": EDITORS},
+    f"{RUN}/share/": {"get": OWNER, "post": OWNER},
+    f"{RUN}/new/<slug:name>/": {"get": EDITORS, "post": EDITORS},
+    "r/<uuid:run_id>/": {"get": MEMBERS},
+    "r/<uuid:run_id>/<str:part>": {"get": MEMBERS},
+    "links/<uuid:link_id>/revoke/": {"post": OWNER},
+    f"{LINK}/": {"get": ANYONE},
+    f"{LINK}/enter": {"post": NOBODY},  # without the secret
+    f"{LINK}/result.zip": {"get": NOBODY},  # of a default link
+    f"{LINK}/page/": {"get": HOLDER},
+    f"{LINK}/page/<str:part>": {"get": HOLDER},
+    "api/": {"get": NOBODY, "post": NOBODY, "put": NOBODY, "patch": NOBODY, "delete": NOBODY},
+    "api/docs": dict.fromkeys(["get", "post", "put", "patch", "delete"], ANYONE),
+    "api/openapi.json": dict.fromkeys(["get", "post", "put", "patch", "delete"], ANYONE),
+    "api/studies": {"get": SIGNED_IN, "post": SIGNED_IN},
+    f"api/{STUDY}": {"get": MEMBERS, "delete": OWNER},
+    **{
+        f"api/{STUDY}/{part}": {"get": MEMBERS}
+        for part in ("standing", "findings", "subjects", "runs", "members")
+    },
+    **{
+        f"api/{STUDY}/{part}": {"post": EDITORS}
+        for part in ("columns", "uploads", "sweeps", "plan")
+    },
+    f"api/{STUDY}/links": {"get": OWNER},
+    f"api/{STUDY}/members/<str:username>": {"put": OWNER, "delete": OWNER},
+    "api/subjects/<int:subject_id>": {"patch": EDITORS},
+    "api/uploads/<uuid:upload_id>/files/<int:file_id>": {"put": EDITORS},
+    "api/uploads/<uuid:upload_id>/finish": {"post": EDITORS},
+    f"api/{RUN}": {"get": MEMBERS, "delete": EDITORS},
+    **{f"api/{RUN}/{part}": {"get": MEMBERS} for part in ("children", "summary", "result.zip")},
+    f"api/{RUN}/cancel": {"post": EDITORS},
+    f"api/{RUN}/links": {"post": OWNER},
+    "api/links/<uuid:link_id>": {"delete": OWNER},
+    **{
+        f"api/{STUDY}/runs/{name}" if each.source == "cohort" else f"api/{RUN}/{name}": {
+            "post": EDITORS
+        }
+        for name, each in ANALYSES.items()
+    },
+}
+"""Who gets past the check of permission, by route and method. Other methods are not served."""
+
+BODIES = {
+    "studies": {"name": "x"},
+    "columns": {"name": "x"},
+    "uploads": {"files": []},
+    "sweeps": {"vary": "noise", "values": [1]},
+    "<str:username>": {"role": "viewer"},
+}
 
 
 def routes(patterns, prefix=""):
     for each in patterns:
-        route = prefix + str(each.pattern)
+        route = prefix + str(each.pattern).replace("uuidstr:", "uuid:")
         yield from routes(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
 
 
+def enter(link):
+    client, address = Client(), urlsplit(link["url"])
+    assert client.post(f"{address.path}enter", {"secret": address.fragment}).status_code == 204
+    return client
+
+
 @pytest.fixture
-def addresses(checked, work):
-    """Every route that is not public, pointed at the owner's things."""
-    run = checked.start(max_iterations=1)
+def scene(owner, atlas, new_member, work):
+    """A client for each kind of visitor, and the owner's things for them to ask for."""
+    for analysis, settings in [("regress", {"on": "age"}), ("classify", {"by": "ward"})]:
+        owner.ask(atlas, analysis, permutations=19, **settings)
+    for analysis in ("classify", "compare"):
+        owner.ask(atlas, analysis, permutations=19)
+    owner.ask(atlas, "cluster"), owner.ask(atlas, "atypicality")
     work()
-    upload = checked.announce({"e.vtk": 2}).json()
+    members = {name: new_member(name) for name in SIGNED_IN - OWNER} | {"owner": owner}
+    for role in ("editor", "viewer"):
+        owner.api("put", f"/studies/{owner.study}/members/{role}", {"role": role})
+    administrator = members["administrator"].user
+    administrator.is_staff = True
+    administrator.save()
+    accounts.invite(administrator, "someone")
+    tokens.create_token(owner.user, "script")
+    link, revoked = (owner.api("post", f"/runs/{atlas}/links", {}).json() for _ in range(2))
+    clients = {name: member.client for name, member in members.items()}
+    clients |= {"anonymous": Client(), "holder": enter(link), "revoked": enter(revoked)}
+    owner.api("delete", f"/links/{revoked['id']}")
+    upload = owner.announce({"e.vtk": 2}).json()
     keys = {
-        "study_id": checked.study,
-        "run_id": run["id"],
-        "subject_id": checked.subjects()["a"]["id"],
+        "study_id": owner.study,
+        "run_id": atlas,
+        "subject_id": owner.get("subjects")[0]["id"],
         "upload_id": upload["id"],
         "file_id": upload["files"][0]["id"],
+        "link_id": link["id"],
+        "revoked_id": revoked["id"],
+        "token_id": Token.objects.get().pk,
+        "invitation_id": Invitation.objects.get().pk,
+        "user_id": members["stranger"].user.pk,
+        "username": "viewer",
         "part": "_dash-layout",
+        "secret": "mistyped",
     }
-    every = set(routes(get_resolver().url_patterns)) - {"api/"}
-    private = [each for each in every if not each.startswith(PUBLIC)]
-    return {each: "/" + re.sub(r"<\w+:(\w+)>", lambda m: str(keys[m[1]]), each) for each in private}
+    return clients, keys
 
 
-def ask(client, method, address):
-    body = {"name": "x", "files": []} if re.search("columns|uploads", address) else {}
-    return getattr(client, method)(address, body, content_type="application/json").status_code
+def address_of(route, keys):
+    keys = keys | {"name": "place" if route.startswith(RUN) else "atlas"}
+    if route.startswith("^dash"):
+        return "/dash/assets/scene.js"
+    path = re.sub(r"[$^]|\(\?P<\w+>[^)]*\)", lambda part: "a" * (len(part[0]) > 1), route)
+    path = re.sub(r"<\w+:(\w+)>", lambda part: str(keys[part[1]]), path)
+    return f"/{path}?name=x&upload={keys['upload_id']}"
 
 
-def test_a_study_does_not_exist_for_anyone_else(addresses, new_member):
-    stranger, anonymous = new_member("stranger"), Client()
-    assert [each["name"] for each in stranger.api("get", "/studies").json()] == [
-        "Study of stranger"
-    ]
+def outcome(client, method, route, address):
+    """Whatever the request changes is undone."""
+    cookies, api = client.cookies.output(header="", sep=";"), route.startswith("api/")
+    body = [BODIES.get(route.rpartition("/")[2], {}), "application/json"] if api else []
+    with transaction.atomic():
+        response = getattr(client, method)(address, *(body if method != "get" else []))
+        transaction.set_rollback(True)
+    client.cookies.load(cookies)
+    to_sign_in = "/accounts/login/?next" in response.get("Location", "")
+    if response.status_code in (401, 403, 404) or to_sign_in:
+        return "refused"
+    return {405: "not served", 422: "needs a body", 500: "fault"}.get(
+        response.status_code, "let in"
+    )
+
+
+def test_every_route_has_a_rule():
+    assert set(routes(get_resolver().url_patterns)) == set(RULES)
+
+
+def test_every_route_lets_in_whom_its_rule_names(scene):
+    clients, keys = scene
+    breaches = []
+    for route, rule in RULES.items():
+        methods = ["get", "post", *(["put", "patch", "delete"] * route.startswith("api/"))]
+        for visitor, client in clients.items():
+            own = keys | {"link_id": keys["revoked_id"]} if visitor == "revoked" else keys
+            for method in methods:
+                found = outcome(client, method, route, address_of(route, own))
+                allowed = visitor in rule.get(method, NOBODY)
+                if found not in (["let in"] if allowed else ["refused", "not served"]):
+                    breaches.append(f"{visitor} {method} {route}: {found}")
+    assert not breaches
+
+
+def calls(client, prefix):
+    """For each callback that runs on the server, requests with plausible values."""
+
+    def end(text):
+        return dict(zip(["id", "property"], text.rsplit(".", 1), strict=True))
+
+    for callback in client.get(f"{prefix}_dash-dependencies").json():
+        if callback.get("clientside_function"):
+            continue
+        output, sent = callback["output"], [*callback["inputs"], *callback.get("state", [])]
+        several = output.startswith("..")
+        outputs = [end(each) for each in output[2:-2].split("...")] if several else end(output)
+        tabbed = any(each["id"] in ("address", "staged") for each in sent)
+        values = [{"tab": tab} for tab in TABS] if tabbed else [None, 1, "ward"]
+        yield [
+            {
+                "output": output,
+                "outputs": outputs,
+                "changedPropIds": [f"{sent[0]['id']}.{sent[0]['property']}"],
+                **{
+                    kind: [each | {"value": value} for each in callback.get(kind, [])]
+                    for kind in ("inputs", "state")
+                },
+            }
+            for value in values
+        ]
+
+
+def test_every_callback_keeps_to_what_its_visitor_may_see_and_do(scene):
+    clients, keys = scene
+    member, link = f"/r/{keys['run_id']}/", f"/s/{keys['link_id']}/page/"
+    callbacks = list(calls(clients["owner"], member))
+
+    def post(visitor, prefix, body):
+        return clients[visitor].post(f"{prefix}_dash-update-component", body, "application/json")
+
+    def everything(visitor, prefix):
+        pages = [clients[visitor].get(each) for each in (prefix, f"{prefix}_dash-layout")]
+        pages += [post(visitor, prefix, body) for bodies in callbacks for body in bodies]
+        assert 500 not in {page.status_code for page in pages}
+        return "".join(page.text for page in pages)
+
+    shut = [(visitor, member) for visitor in ANYONE - MEMBERS]
+    shut += [(visitor, link) for visitor in ANYONE - HOLDER]
+    for visitor, prefix in [*shut, ("revoked", f"/s/{keys['revoked_id']}/page/")]:
+        assert {post(visitor, prefix, bodies[0]).status_code for bodies in callbacks} <= {302, 404}
+
+    runs = Run.objects.count()
+    shared = everything("holder", link) + clients["holder"].get(f"/s/{keys['link_id']}/").text
+    assert "mutant" in shared
+    assert NAME not in shared
+    assert COVARIATE not in shared
+    seen = everything("viewer", member)
+    assert NAME in seen
+    assert COVARIATE in seen
+    assert Run.objects.count() == runs
+    for visitor in EDITORS:
+        assert NAME in everything(visitor, member)
+    assert Run.objects.count() > runs
+
+
+def test_a_study_is_listed_only_for_its_members(owner, new_member):
+    stranger = new_member("stranger")
+    listed = [each["name"] for each in stranger.api("get", "/studies").json()]
+    assert listed == ["Study of stranger"]
     assert "Study of owner" not in stranger.client.get("/").text
-    for route, address in addresses.items():
-        refusals = {ask(anonymous, method, address) for method in METHODS}
-        assert refusals <= {302, 401, 405}, route
-        if "<" in route:
-            assert {ask(stranger.client, method, address) for method in METHODS} - {405} == {404}
 
 
-def test_a_viewer_can_look_but_change_nothing(addresses, checked):
-    Membership.objects.update(role=Role.VIEWER)
-    assert checked.client.get(addresses["r/<uuid:run_id>/"]).status_code == 200
-    for route, address in addresses.items():
-        if re.search("(studies|subjects|uploads)/<|cancel", route) and not route.endswith("/plan"):
-            changes = {ask(checked.client, method, address) for method in METHODS[1:]}
-            assert changes <= {404, 405}, route
-
-
-def test_the_one_time_address_makes_one_account_and_hands_it_the_demo(client):
-    begin_demo()
-    assert "one-time address" in client.get("/", follow=True).text
-    assert client.post("/accounts/first/mistyped/", ACCOUNT).status_code == 404
-    address = f"/accounts/first/{first_account_token()}/"
-    assert "too short" in client.post(address, ACCOUNT | {"password1": "a", "password2": "a"}).text
-    assert "Synthetic data" in client.post(address, ACCOUNT, follow=True).text
-    Client().post(address, ACCOUNT | {"username": "second"})
-    assert [user.username for user in User.objects.all()] == ["ada"]
-    assert first_account_token() is None
-
-
-def test_pages_are_private_and_load_nothing_from_other_hosts(addresses, checked):
-    for route in ("studies/<uuid:study_id>/", "r/<uuid:run_id>/"):
-        page = checked.client.get(addresses[route])
+def test_pages_are_private_and_load_nothing_from_other_hosts(owner, atlas):
+    for address in (f"/studies/{owner.study}/", f"/r/{atlas}/", "/api/docs"):
+        page = owner.client.get(address)
         assert page["Cache-Control"] == "private, no-store"
         assert "default-src 'self'; script-src 'self'" in page["Content-Security-Policy"]
         assert "unsafe-eval" not in page["Content-Security-Policy"]
@@ -91,16 +304,10 @@ def test_pages_are_private_and_load_nothing_from_other_hosts(addresses, checked)
 def test_a_change_needs_the_csrf_token(owner):
     client = Client(enforce_csrf_checks=True)
     client.cookies = owner.client.cookies
-    assert ask(client, "post", "/api/studies") == ask(client, "post", "/studies/new/") == 403
+    assert client.post("/api/studies", {"name": "x"}, "application/json").status_code == 403
+    assert client.post("/studies/new/", {"name": "x"}).status_code == 403
 
 
 def test_an_unknown_bundle_is_not_found(client):
     assert client.get("/dash/_dash-component-suites/dash/absent.js").status_code == 404
     assert client.get("/dash/_dash-layout").status_code == 404
-
-
-def test_health_needs_a_worker_on_each_queue(client):
-    protocol.report_alive("one", "short")
-    assert client.get("/healthz").status_code == 503
-    protocol.report_alive("two", "long")
-    assert client.get("/healthz").status_code == 200

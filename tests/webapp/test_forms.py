@@ -15,7 +15,7 @@ def submitted(typed, objects=()):
 
 
 def test_the_form_and_the_api_show_every_setting(checked):
-    page = checked.page("atlas/")
+    page = checked.page("new/atlas/")
     schemas = checked.client.get("/api/openapi.json").json()["components"]["schemas"]
     assert list(schemas["FitSettings"]["properties"]) == list(FitSettings.model_fields)
     for name, field in FitSettings.model_fields.items():
@@ -25,11 +25,13 @@ def test_the_form_and_the_api_show_every_setting(checked):
 
 
 def test_the_suggestions_are_what_the_run_then_uses(checked, work):
-    address, typed = f"/studies/{checked.study}/atlas/", {"max_iterations": "1"}
+    address, typed = f"/studies/{checked.study}/new/atlas/", {"max_iterations": "1"}
     plan = checked.client.post(f"{address}plan/", typed).text
     checked.client.post(address, typed)
     work()
-    used = checked.api("get", f"/runs/{Run.objects.latest().pk}/summary").json()["settings"]
+    used = checked.api("get", f"/runs/{Run.objects.get(analysis='atlas').pk}/summary").json()[
+        "settings"
+    ]
     assert f"Suggested: {value_in_words(used['deformation_width'])}<" in plan
 
 

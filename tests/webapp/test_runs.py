@@ -11,8 +11,8 @@ from compute.analyses import atlas
 from compute.progress import Progress
 from webapp.runs import heartbeat, pipeline, protocol
 from webapp.runs.models import Run
-from webapp.runs.work import perform
-from webapp.storage import folder_at
+from webapp.runs.work import drain
+from webapp.storage import local_folder
 
 
 @pytest.fixture
@@ -39,41 +39,37 @@ def test_the_zip_is_the_result_folder(checked, run, work):
     assert int(response["Content-Length"]) == len(content)
     assert json.loads(archive.read("study-of-owner-atlas-1/summary.json")) == summary
     assert "study-of-owner-atlas-1/momenta.npy" in archive.namelist()
+    assert "study-of-owner-atlas-1/modes-1/summary.json" in archive.namelist()
     assert "Not converged" in checked.client.get(run.get_absolute_url()).text
 
 
-def test_a_repeated_message_runs_once(run):
-    perform(run.pk, 0, "first")
-    perform(run.pk, 0, "second")
-    assert (now(run).state, now(run).attempt, now(run).worker) == ("done", 1, "first")
-
-
 def test_a_silent_worker_loses_its_run_and_can_write_no_more(run, work):
-    stale = protocol.claim(run.pk, 0, "silent")
+    stale = protocol.claim_next("long", "silent")
     protocol.sweep()
     assert now(run).state == "running"
     Run.objects.filter(pk=run.pk).update(heartbeat=timezone.now() - timedelta(hours=1))
     protocol.sweep()
-    fresh = protocol.claim(run.pk, 1, "fresh")
-    assert not any([stale.beat({}), stale.fail("late"), stale.succeed({})])
+    fresh = protocol.claim_next("long", "fresh")
+    assert not any([stale.beat({}), stale.fail("late"), stale.succeed({}, 0)])
     assert fresh.beat({})
 
 
 def test_a_run_that_keeps_killing_its_worker_fails(run):
-    for attempt in range(protocol.MOST_LOSSES):
-        assert protocol.claim(run.pk, attempt, "doomed")
+    for _ in range(protocol.MOST_LOSSES):
+        assert protocol.claim_next("long", "doomed")
         protocol.retire("doomed", died=True)
     assert (now(run).state, now(run).error) == ("failed", protocol.LOST)
 
 
 def test_a_lost_message_is_sent_again(run, monkeypatch):
     sent = []
-    monkeypatch.setattr(protocol.broker, "wake_worker", lambda *message: sent.append(message))
+    monkeypatch.setattr(protocol.broker, "wake_workers", lambda *message: sent.append(message))
+    protocol.report_alive("idle", "long", 1e6)
     protocol.sweep()
     assert not sent
     Run.objects.update(published=timezone.now() - timedelta(minutes=1))
     protocol.sweep()
-    assert sent == [("long", run.pk, 0)]
+    assert sent == [("long", 1)]
 
 
 def test_a_cancel_reaches_running_work_and_leaves_no_files(checked, run, work, fit_with):
@@ -88,13 +84,14 @@ def test_a_cancel_reaches_running_work_and_leaves_no_files(checked, run, work, f
     fit_with(endless)
     work()
     assert now(run).state == "cancelled"
-    assert not list(folder_at(run.key).iterdir())
+    assert not local_folder(run.key).exists()
 
 
 @pytest.mark.parametrize(
     ("error", "shown"),
     [
-        (OSError(28, "No space left on device", "/secret"), "No space left on device"),
+        (OSError(28, "No space left on device", "/secret"), "disk is full"),
+        (OSError(13, "Permission denied", "/secret"), "Permission denied"),
         (MemoryError(), "ran out of memory"),
         (KeyError("/secret"), "fault of its own (KeyError)"),
     ],
@@ -112,14 +109,18 @@ def test_a_failed_run_shows_why_and_no_paths(checked, run, work, fit_with, error
 
 def test_superseded_readings_go_once_no_run_needs_them(checked, run, files, work):
     checked.upload(files)
-    for analysis in pipeline.PREPARING:
-        perform(Run.objects.get(analysis=analysis, state="queued").pk, 0, "test")
+    drain("short", "test")
     pipeline.discard_superseded()
     work()
     assert now(run).done
     pipeline.discard_superseded()
-    assert sorted(each.analysis for each in Run.objects.all()) == ["atlas", "check", "read"]
-    assert len(list(folder_at(f"{checked.study}/runs").iterdir())) == 3
+    assert sorted(each.analysis for each in Run.objects.all()) == [
+        "atlas",
+        "check",
+        "modes",
+        "read",
+    ]
+    assert len(list(local_folder(f"{checked.study}/runs").iterdir())) == 4
 
 
 def test_a_long_trace_is_thinned_but_keeps_its_ends():

@@ -7,16 +7,12 @@ from webapp.runs.models import Run
 from webapp.studies.models import Subject
 
 
-def change(member, name, **body):
-    return member.api("patch", f"/subjects/{member.subjects()[name]['id']}", body)
-
-
 def test_a_run_keeps_the_table_and_exclusions_that_it_was_queued_with(checked, work):
-    change(checked, "b", excluded=True, values={})
-    change(checked, "a", values={"group": "before"})
+    checked.change("b", excluded=True, values={})
+    checked.change("a", values={"group": "before"})
     run = checked.start(max_iterations=1)
-    change(checked, "a", values={"group": "after"})
-    change(checked, "b", excluded=False)
+    checked.change("a", values={"group": "after"})
+    checked.change("b", excluded=False)
     work()
     cohort = FitResult(Run.objects.get(pk=run["id"]).folder).cohort
     assert cohort.names == ["a", "c", "d"]
@@ -24,9 +20,9 @@ def test_a_run_keeps_the_table_and_exclusions_that_it_was_queued_with(checked, w
 
 
 def test_edits_queue_no_work_and_outlive_another_upload(checked, files, work):
-    assert "no column age" in change(checked, "a", values={"age": "3"}).text
+    assert "no column age" in checked.change("a", values={"age": "3"}).text
     checked.api("post", f"/studies/{checked.study}/columns", {"name": "age"})
-    change(checked, "a", values={"age": "3", "group": "other"})
+    checked.change("a", values={"age": "3", "group": "other"})
     assert not Run.objects.filter(state="queued").exists()
     checked.upload(files)
     work()

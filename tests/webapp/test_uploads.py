@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compute.errors import InputError
-from webapp.storage import folder_at
+from webapp.storage import local_folder
 from webapp.studies.models import StudyFile
 from webapp.studies.reading import merged
 from webapp.studies.uploads import safe_path
@@ -35,7 +35,7 @@ PACKINGS = {
 
 @pytest.mark.parametrize("packing", PACKINGS)
 def test_a_damaged_file_is_named_and_a_loose_one_replaces_it(owner, files, work, packing):
-    owner.upload(PACKINGS[packing](files | {"b.vtk": files["b.vtk"][:50], "c.vtk": b""}))
+    owner.upload(PACKINGS[packing](files | {"b.vtk": files["b.vtk"][:120], "c.vtk": b""}))
     work()
     errors = [each["fault"] for each in owner.get("findings") if each["severity"] == "error"]
     assert [fault.split()[0] for fault in errors] == ["b.vtk", "c.vtk"]
@@ -89,9 +89,9 @@ def test_uploaded_bytes_stay_as_they_are_until_the_study_is_deleted(checked, fil
     } == files
     delete = f"/studies/{checked.study}/delete/"
     checked.client.post(delete, {"confirmation": "something else"})
-    assert folder_at(checked.study).exists()
+    assert local_folder(checked.study).exists()
     checked.client.post(delete, {"confirmation": "Study of owner"})
-    assert not folder_at(checked.study).exists()
+    assert not local_folder(checked.study).exists()
 
 
 @given(st.lists(st.sampled_from(["..", ".", "/", "\\", "C:", "a", "é", "\0"])).map("".join))

@@ -1,62 +1,88 @@
 from typing import Any
 
-from django.contrib.auth import login
+from allauth.account import views as allauth
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import UserCreationForm
-from django.contrib.auth.views import LoginView, PasswordChangeView
-from django.contrib.messages.views import SuccessMessageMixin
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse_lazy
-from django.utils.crypto import constant_time_compare
+from django.views.decorators.http import require_POST, require_safe
 
-from webapp.accounts import services
-from webapp.accounts.models import User
-
-PASSWORD_RULE = "At least 8 characters. Not a common password, your name, or only digits."
-
-
-class AccountForm(UserCreationForm):
-    class Meta:
-        model = User
-        fields = ("username",)
-        help_texts = {"username": "Letters, digits and @ . + - _"}  # noqa: RUF012
-
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self.fields["password1"].help_text = PASSWORD_RULE
-        self.fields["password2"].help_text = ""
+from webapp.accounts import quotas, services, tokens
+from webapp.accounts.adapter import INVITATION
+from webapp.accounts.models import SignedInRequest, User
+from webapp.wording import public_address
 
 
 @login_not_required
-def first_account(request: HttpRequest, token: str) -> HttpResponse:
-    expected = services.first_account_token()
-    if expected is None:
-        return redirect("studies")
-    if not constant_time_compare(token, expected):
-        raise Http404
-    form = AccountForm(request.POST or None)
-    if not form.is_valid():
-        return render(request, "accounts/first_account.html", {"form": form})
-    typed = form.cleaned_data
-    login(request, services.create_first_account(typed["username"], typed["password1"]))
-    return redirect("studies")
+@require_safe
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    if services.may_join(secret):
+        request.session[INVITATION] = secret
+    return redirect("account_signup")
 
 
-class SignIn(LoginView):
-    template_name = "accounts/sign_in.html"
-
+class SignIn(allauth.LoginView):
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        return super().get_context_data(**context, accounts_exist=User.objects.exists())
+        facts = {"accounts_exist": User.objects.exists(), "open": settings.OPEN_SIGN_UP}
+        return super().get_context_data(**context) | facts
 
 
-class ChangePassword(SuccessMessageMixin, PasswordChangeView):
-    template_name = "accounts/password.html"
-    success_url = reverse_lazy("studies")
-    success_message = "Your password is changed."
+@login_not_required
+def reset_password(request: HttpRequest) -> HttpResponse:
+    if settings.EMAIL_HOST:
+        return allauth.password_reset(request)
+    return render(request, "accounts/no_mail.html")
 
-    def get_form(self, form_class: Any = None) -> Any:
-        form = super().get_form(form_class)
-        form.fields["new_password1"].help_text = PASSWORD_RULE
-        form.fields["new_password2"].help_text = ""
-        return form
+
+def account(request: SignedInRequest) -> HttpResponse:
+    name = request.POST.get("name", "")
+    context = {
+        "secret": request.method == "POST" and tokens.create_token(request.user, name),
+        "tokens": tokens.tokens_of(request.user),
+        "stored": quotas.stored_bytes(request.user),
+        "quota": settings.USER_BYTES,
+        "mail": bool(settings.EMAIL_HOST),
+    }
+    return render(request, "accounts/account.html", context)
+
+
+@require_POST
+def revoke_token(request: SignedInRequest, token_id: int) -> HttpResponse:
+    tokens.revoke_token(request.user, token_id)
+    return redirect("account")
+
+
+def people(request: SignedInRequest) -> HttpResponse:
+    if request.method != "POST":
+        return _people(request)
+    path = services.invite(request.user, request.POST.get("note", ""))
+    return _people(request, path, "It makes one account, within 14 days.")
+
+
+@require_POST
+def withdraw_invitation(request: SignedInRequest, invitation_id: int) -> HttpResponse:
+    services.withdraw_invitation(request.user, invitation_id)
+    return redirect("people")
+
+
+@require_POST
+def change_account(request: SignedInRequest, user_id: int) -> HttpResponse:
+    standing = {name: name in request.POST for name in ("active", "staff")}
+    services.change_account(request.user, user_id, **standing)
+    return redirect("people")
+
+
+@require_POST
+def issue_reset(request: SignedInRequest, user_id: int) -> HttpResponse:
+    path = services.password_reset_path(request.user, user_id)
+    return _people(request, path, "It sets a new password once, within 3 days.")
+
+
+def _people(request: SignedInRequest, path: str = "", purpose: str = "") -> HttpResponse:
+    context = {
+        "accounts": services.accounts_for(request.user),
+        "invitations": services.invitations_for(request.user),
+        "secret": path and public_address(request, path),
+        "purpose": purpose,
+    }
+    return render(request, "accounts/people.html", context)

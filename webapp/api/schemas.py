@@ -1,12 +1,16 @@
 """What the API takes and gives. Settings are not here: they are the analyses' own models."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from ninja import Field, Schema
 
-from webapp.runs.models import State
+from webapp.runs.models import Run, State
+from webapp.runs.queues import position_of
+from webapp.sharing.models import Link
+from webapp.studies.models import Membership, Role
+from webapp.wording import public_address
 
 
 class Name(Schema):
@@ -17,7 +21,7 @@ class StudyOut(Schema):
     id: UUID
     name: str
     created: datetime
-    demo: bool = Field(description="Its cohort is synthetic.")
+    demo: str = Field(description="Not empty if its cohort is synthetic.")
     columns: list[str]
 
 
@@ -80,8 +84,60 @@ class RunOut(Schema):
     finished: datetime | None
     progress: ProgressOut
     error: str = Field(description="Why it failed.")
+    attempt: int = Field(description="How often a worker has taken it; above 1 it was resumed.")
+    position: int | None = Field(description="In its queue while it waits; 1 starts next.")
+    device: str | None = Field(None, validation_alias="outcome.device")
+
+    @staticmethod
+    def resolve_position(run: Run) -> int | None:
+        return position_of(run)
+
+
+class SweepIn(Schema):
+    analysis: str = "atlas"
+    settings: dict[str, Any] = Field({}, description="Those that every run has.")
+    vary: str = Field(description="The name of the setting that differs.")
+    values: list[float] = Field(min_length=1, description="Each gets a run.")
 
 
 class StandingOut(Schema):
     reading: RunOut | None = Field(description="The latest reading of the study's files.")
     check: RunOut | None = Field(description="The latest check, which follows each reading.")
+
+
+class RoleIn(Schema):
+    role: Literal["viewer", "editor", "owner"]
+
+
+class MemberOut(RoleIn):
+    username: str = Field(validation_alias="user.username")
+
+    @staticmethod
+    def resolve_role(member: Membership) -> str:
+        return Role(member.role).name.lower()
+
+
+class OptIns(Schema):
+    names: bool = Field(False, description="Show subjects' names.")
+    covariates: bool = Field(False, description="Show every column of the subject table.")
+    shapes: bool = Field(False, description="Show individual shapes.")
+    downloads: bool = Field(False, description="Offer files of what is shown.")
+    view: str = Field("", description="The tab and view to open, as in the page's address.")
+
+
+class LinkIn(OptIns):
+    days: int | None = Field(None, description="Until it expires; by default it does not.")
+    children: list[UUID] | None = Field(
+        None, description="By default the modes, and the results for the groups last asked about."
+    )
+
+
+class LinkOut(OptIns):
+    id: UUID
+    run_id: UUID
+    url: str
+    expires: datetime | None
+
+    @staticmethod
+    def resolve_url(link: Link, context: dict[str, Any]) -> str:
+        return public_address(context["request"], link.get_absolute_url())

@@ -29,6 +29,13 @@ def get_study(request: SignedInRequest, study_id: UUID) -> Any:
     return study_for(request.user, study_id)
 
 
+@router.delete("/studies/{uuid:study_id}", response={204: None})
+def delete_study(request: SignedInRequest, study_id: UUID, name: str) -> Any:
+    """Its files and results go with it. `name` must be the study's, as a confirmation."""
+    services.delete_study(request.user, study_id, name)
+    return Status(204, None)
+
+
 @router.get("/studies/{uuid:study_id}/standing", response=StandingOut)
 def get_standing(request: SignedInRequest, study_id: UUID) -> Any:
     """How far the study's files have been read and checked."""

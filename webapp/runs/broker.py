@@ -1,13 +1,17 @@
 """The Celery app. A message only wakes a worker: the database says what there is to do."""
 
-from uuid import UUID
+import logging
 
 from celery import Celery
+from django.conf import settings
 from kombu.transport.sqlalchemy import Transport
 
 from webapp.runs.models import Queue
 
-PERFORM = "anatlas.perform"
+WAKE = "anatlas.wake"
+EMBEDDED = settings.CELERY_BROKER_URL.startswith("sqla")
+
+log = logging.getLogger(__name__)
 
 
 class EmbeddedTransport(Transport):
@@ -16,11 +20,16 @@ class EmbeddedTransport(Transport):
 
 app = Celery("anatlas")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.conf.broker_transport = f"{__name__}:EmbeddedTransport"
+if EMBEDDED:
+    app.conf.broker_transport = f"{__name__}:EmbeddedTransport"
 
 
-def wake_worker(queue: str, run_id: UUID, attempt: int) -> None:
-    app.send_task(PERFORM, [str(run_id), attempt], queue=queue)
+def wake_workers(queue: str, count: int = 1) -> None:
+    try:
+        for _ in range(count):
+            app.send_task(WAKE, queue=queue)
+    except Exception as error:  # Each transport raises its own kinds.
+        log.warning("The broker took no message (%s). It will be sent again.", type(error).__name__)
 
 
 def declare_queues() -> None:

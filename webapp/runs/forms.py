@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
 from django import forms
 from pydantic import ValidationError
 
+from compute.errors import InputError
 from compute.preparation.settings import ObjectSettings, Settings
+from compute.shapes.cohort import Table
 from webapp.wording import value_in_words
 
 PER_OBJECT = "objects"
@@ -17,14 +20,41 @@ Place = tuple[str, ...]
 """Where a value lies in the settings: (field,) or ("objects", object, field)."""
 
 
+def plain_number(typed: str) -> str:
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", typed):
+        raise forms.ValidationError("That comma is ambiguous. Leave it out, or use a point.")
+    return typed.replace(",", ".")
+
+
 class NumberField(forms.CharField):
     """Text, because a browser's number input silently drops a decimal comma."""
 
     def to_python(self, value: Any) -> str:
-        typed = super().to_python(value) or ""
-        if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", typed):
-            raise forms.ValidationError("That comma is ambiguous. Leave it out, or use a point.")
-        return typed.replace(",", ".")
+        return plain_number(super().to_python(value) or "")
+
+
+class ListField(forms.CharField):
+    """Values between semicolons. Numbers may also stand between spaces."""
+
+    def __init__(self, *, numbers: bool, **options: Any) -> None:
+        super().__init__(**options)
+        self.numbers = numbers
+
+    def prepare_value(self, value: Any) -> Any:
+        return "; ".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+    def to_python(self, value: Any) -> Any:
+        between = r"\s*;\s*|,?\s+" if self.numbers else r"\s*;\s*"
+        parts = list(filter(None, re.split(between, super().to_python(value) or "")))
+        return [plain_number(part) for part in parts] if self.numbers else parts
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What the settings may pick from."""
+
+    subjects: Sequence[str] = ()
+    table: Table = field(default_factory=dict)
 
 
 class SettingsForm(forms.Form):
@@ -35,9 +65,13 @@ class SettingsForm(forms.Form):
         *,
         given: dict[str, Any] | None = None,
         objects: Sequence[str] = (),
+        offer: Offer | None = None,
     ) -> None:
         super().__init__(data, label_suffix="")
-        self.model, self.given = model, given or {}
+        self.model, self.offer = model, offer or Offer()
+        self.given = {
+            key: value for key, value in (given or {}).items() if key in model.model_fields
+        }
         self.places: dict[str, Place] = {}
         self.schemas: dict[str, dict[str, Any]] = {}
         self._add(model, "", ())
@@ -46,17 +80,41 @@ class SettingsForm(forms.Form):
                 self._add(ObjectSettings, f"object{number}-", (PER_OBJECT, name))
 
     def _add(self, model: type[Settings], prefix: str, within: Place) -> None:
-        for key, schema in model.model_json_schema()["properties"].items():
+        properties = model.model_json_schema()["properties"]
+        for key in sorted(properties, key=lambda key: "picks" not in properties[key]):
             if key != PER_OBJECT:
-                name = prefix + key
+                name, schema = prefix + key, properties[key]
                 self.places[name], self.schemas[name] = (*within, key), schema
-                self.fields[name] = _field(schema, _at(self.given, self.places[name]))
+                given = _at(self.given, self.places[name])
+                self.fields[name] = _field(name, schema, given, list(self.offer.table))
+
+    def options(self) -> dict[str, Sequence[str]]:
+        """For each field that picks a subject or a column's value, what there is to pick.
+
+        With no column chosen, every subject is a group of its own.
+        """
+        options = {}
+        for name, schema in self.schemas.items():
+            kind, _, column_field = schema.get("picks", "").partition(":")
+            if kind in ("subject", "value"):
+                values = self.offer.table.get(self[column_field].value()) if column_field else None
+                options[name] = sorted(set(values) - {""}) if values else self.offer.subjects
+        return options
+
+    def numeric(self) -> dict[str, str]:
+        """The titles of the settings that a sweep can vary."""
+        fields = self.fields.items()
+        return {
+            name: str(each.label)
+            for name, each in fields
+            if isinstance(each, NumberField) and len(self.places[name]) == 1
+        }
 
     def clean(self) -> dict[str, Any]:
         self.given = {}
         for name, value in self.cleaned_data.items():
             default = self.schemas[name].get("default")
-            if value != "" and str(value) != str(default):
+            if value not in ("", []) and str(value) != str(default):
                 _put(self.given, self.places[name], value)
         try:
             self.model.model_validate(self.given)
@@ -83,7 +141,7 @@ class SettingsForm(forms.Form):
         return {
             name: _suggestion(resolved, place, typed=_at(self.given, place) is not None)
             for name, place in self.places.items()
-            if self.schemas[name].get("default") is None
+            if self.schemas[name].get("default") is None and "picks" not in self.schemas[name]
         }
 
     @property
@@ -94,7 +152,30 @@ class SettingsForm(forms.Form):
         )
 
 
-def _field(schema: dict[str, Any], given: Any) -> forms.Field:
+class SweepForm(forms.Form):
+    prefix = "sweep"
+    setting = forms.ChoiceField(required=False, label="Setting to vary")
+    values = ListField(numbers=True, required=False, help_text="Such as 0.5 1 2. Each gets a run.")
+
+    def __init__(self, settings: SettingsForm, data: Any = None) -> None:
+        super().__init__(data, label_suffix="")
+        self.settings = settings
+        self.fields["setting"].choices = {"": "none", **settings.numeric()}  # type: ignore[attr-defined]
+
+    def clean(self) -> dict[str, Any]:
+        key, values = self.cleaned_data.get("setting"), self.cleaned_data.get("values")
+        if not self.errors and bool(key) != bool(values):
+            self.add_error("values", "Choose a setting and give its values, or leave both empty.")
+        elif key and values:
+            try:
+                for value in values:
+                    self.settings.model.parse({key: value})
+            except InputError as error:
+                self.add_error("values", str(error))
+        return self.cleaned_data
+
+
+def _field(name: str, schema: dict[str, Any], given: Any, columns: list[str]) -> forms.Field:
     kind, default = schema.get("anyOf", [schema])[0], schema.get("default")
     common = {
         "label": schema["title"],
@@ -102,6 +183,15 @@ def _field(schema: dict[str, Any], given: Any) -> forms.Field:
         "initial": default if given is None else given,
         "required": False,
     }
+    if kind.get("type") == "array":
+        return ListField(numbers=kind["items"].get("type") != "string", **common)
+    if schema.get("picks") == "column":
+        return forms.ChoiceField(
+            choices=[("", "none"), *((each, each) for each in columns)], **common
+        )
+    if "picks" in schema:
+        listed = {"list": f"id_{name}_options", "autocomplete": "off"}
+        return forms.CharField(widget=forms.TextInput(listed), **common)
     if "enum" in kind:
         choices = [(choice, choice) for choice in kind["enum"]]
         blank = [("", FROM_THE_DATA)] if default is None else []
@@ -150,8 +240,8 @@ def setting_in_words(resolved: dict[str, Any], place: Place) -> str:
 def settings_in_words(model: type[Settings], values: dict[str, Any]) -> dict[str, str]:
     """The settings that have a value, by their titles."""
     titled = {
-        str(field.title): setting_in_words(values, (key,))
-        for key, field in model.model_fields.items()
+        str(each.title): setting_in_words(values, (key,))
+        for key, each in model.model_fields.items()
         if key != PER_OBJECT
     }
     return {title: words for title, words in titled.items() if words}

@@ -3,18 +3,22 @@
 import logging
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from django.db import DatabaseError, connection
+from django.db import Error, connection
 
 from compute.progress import Observer, Progress
-from webapp.runs.protocol import Claim
 
-BEAT_SECONDS = 0.5
+BEAT_SECONDS = 0.4
+GRACE_SECONDS = 1.0
+"""How long work that has lost its claim may take to notice."""
 TRACE_POINTS = 400
+
+Beat = Callable[[dict[str, Any]], bool]
+"""Takes the progress, and says whether the work is still wanted."""
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +31,7 @@ class Watch:
     def __init__(self) -> None:
         self.latest = Progress("Starting")
         self.trace: list[tuple[int, float]] = []
-        self.lost = threading.Event()
+        self.lost, self.ended = threading.Event(), threading.Event()
 
     def observe(self, progress: Progress) -> None:
         if self.lost.is_set():
@@ -49,22 +53,26 @@ class Watch:
 
 
 @contextmanager
-def watching(claim: Claim) -> Iterator[Observer]:
-    watch, ended = Watch(), threading.Event()
-    thread = threading.Thread(target=_beat, args=(claim, watch, ended), daemon=True)
+def watching(beat: Beat, abort: Callable[[], None]) -> Iterator[Observer]:
+    """`abort` is called from the other thread if one long step keeps unwanted work going."""
+    watch = Watch()
+    thread = threading.Thread(target=_keep_beating, args=(beat, abort, watch), daemon=True)
     thread.start()
     try:
         yield watch.observe
     finally:
-        ended.set()
+        watch.ended.set()
         thread.join()
 
 
-def _beat(claim: Claim, watch: Watch, ended: threading.Event) -> None:
-    while not ended.wait(BEAT_SECONDS) and not watch.lost.is_set():
+def _keep_beating(beat: Beat, abort: Callable[[], None], watch: Watch) -> None:
+    while not watch.lost.is_set() and not watch.ended.wait(BEAT_SECONDS):
         try:
-            if not claim.beat(watch.snapshot()):
+            if not beat(watch.snapshot()):
                 watch.lost.set()
-        except DatabaseError:
-            log.exception("A heartbeat could not be written.")
+        except Error as error:
+            log.warning("A heartbeat could not be written: %s", error)
+            connection.close()
     connection.close()
+    if not watch.ended.wait(GRACE_SECONDS):
+        abort()

@@ -4,12 +4,14 @@ from pathlib import Path
 from django.conf import settings as django_settings
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
-from webapp.storage import folder_at
-from webapp.studies.models import Study
+from webapp.storage import local_folder
+from webapp.studies.models import Study, Upload
 
 READ = "read"
 CHECK = "check"
+PREPARING = (READ, CHECK)
 """Runs that a study starts by itself: one reads its files, the next checks the cohort."""
 
 
@@ -29,6 +31,7 @@ class Queue(models.TextChoices):
 
     SHORT = "short"
     LONG = "long"
+    GPU = "gpu"
 
 
 class RunManager(models.Manager["Run"]):
@@ -52,6 +55,12 @@ class Run(models.Model):
     settings = models.JSONField(default=dict, help_text="Only those that were given.")
     inputs = models.JSONField(default=dict, help_text="The study as it stood when this was queued.")
 
+    upload = models.ForeignKey(Upload, models.SET_NULL, null=True, help_text="Its new specimens.")
+    question = models.CharField(
+        max_length=64, blank=True, help_text="For a child: a digest of all that decides its answer."
+    )
+    asked = models.DateTimeField(default=timezone.now, help_text="When it was last wanted.")
+
     queue = models.CharField(max_length=20)
     state = models.CharField(max_length=20, choices=State.choices, default=State.QUEUED)
     attempt = models.PositiveIntegerField(default=0, help_text="How often it has been claimed.")
@@ -64,17 +73,21 @@ class Run(models.Model):
     finished = models.DateTimeField(null=True)
 
     progress = models.JSONField(default=dict)
+    checkpoints = models.JSONField(default=dict, help_text="The stored file of each, by name.")
     error = models.TextField(blank=True)
     result = models.CharField(max_length=200, blank=True, help_text="The key of its folder.")
+    size = models.PositiveBigIntegerField(default=0, help_text="Of its result, in bytes.")
     outcome = models.JSONField(default=dict, help_text="The little of the result that lists show.")
 
     objects = RunManager()
+    children: "models.Manager[Run]"
     findings: "models.Manager[RunFinding]"
 
     class Meta:
         get_latest_by = "created"
         indexes = (
             models.Index(fields=["state", "queue"]),
+            models.Index(fields=["queue", "started_by", "started"]),
             models.Index(fields=["study", "analysis", "created"]),
         )
 
@@ -90,8 +103,13 @@ class Run(models.Model):
         return f"{self.study_id}/runs/{self.pk}"
 
     @property
+    def work_key(self) -> str:
+        """The folder of its checkpoints and parts, which goes when the run ends."""
+        return f"{self.key}/work"
+
+    @property
     def folder(self) -> Path:
-        return folder_at(self.result)
+        return local_folder(self.result)
 
     @property
     def active(self) -> bool:
@@ -119,9 +137,27 @@ class RunFinding(models.Model):
         return self.fault
 
 
+class Part(models.Model):
+    """One of a run's independent pieces, which any worker of its queue may take."""
+
+    run = models.ForeignKey(Run, models.CASCADE)
+    batch = models.PositiveIntegerField(help_text="Counts the times that its run has split work.")
+    number = models.PositiveIntegerField()
+    worker = models.CharField(max_length=300, blank=True, help_text="Empty while it is free.")
+    checkpoints = models.JSONField(default=dict, help_text="The stored file of each, by name.")
+    result = models.CharField(max_length=200, blank=True, help_text="The key of its arrays.")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["run", "batch", "number"], name="one_part"),)
+
+    def __str__(self) -> str:
+        return f"Part {self.number} of {self.run}"
+
+
 class Worker(models.Model):
     name = models.CharField(primary_key=True, max_length=300)
     queue = models.CharField(max_length=20)
+    megabytes = models.FloatField(help_text="The memory that it may use.")
     heartbeat = models.DateTimeField()
 
     def __str__(self) -> str:

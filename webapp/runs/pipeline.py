@@ -1,6 +1,7 @@
 """The order of a study's runs: its files are read, then the cohort is checked and analysed."""
 
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from django.db import transaction
@@ -9,13 +10,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 from webapp.accounts.models import User
 from webapp.runs import protocol
 from webapp.runs.catalogue import analysis_named
-from webapp.runs.models import ACTIVE, CHECK, READ, Queue, Run, State
+from webapp.runs.models import ACTIVE, CHECK, PREPARING, READ, Run, State
 from webapp.storage import delete_folder
 from webapp.studies.models import Study
 from webapp.studies.table import snapshot
-
-PREPARING = (READ, CHECK)
-SHORT_ANALYSES = (*PREPARING, "preview")
 
 
 @dataclass(frozen=True)
@@ -51,8 +49,9 @@ def standing_of(study: Study) -> Standing:
 
 
 def analyses_of(study: Study) -> QuerySet[Run]:
-    """The runs that members asked for, newest first."""
-    return Run.objects.filter(study=study).exclude(analysis__in=PREPARING).order_by("-created")
+    """The runs on the cohort that members asked for, newest first."""
+    own = Run.objects.filter(study=study, question="")
+    return own.exclude(analysis__in=PREPARING).order_by("-created")
 
 
 def preparation_of(study: Study) -> dict[str, Any]:
@@ -63,7 +62,7 @@ def preparation_of(study: Study) -> dict[str, Any]:
 
 def queue_reading(study: Study, user: User | None = None) -> Run:
     protocol.cancel(Run.objects.filter(study=study, analysis__in=PREPARING))
-    return _queue(study, user, READ, title="Reading the files", settings={"labels": study.labels})
+    return protocol.enqueue(study, user, READ, {"labels": study.labels}, title="Reading the files")
 
 
 def queue_check(study: Study, user: User | None) -> None:
@@ -82,22 +81,19 @@ def table_changed(study: Study, user: User) -> None:
         queue_check(study, user)
 
 
-def queue_analysis(reading: Run, user: User | None, name: str, settings: dict[str, Any]) -> Run:
+def queue_analysis(
+    reading: Run, user: User | None, name: str, settings: dict[str, Any], title: str = ""
+) -> Run:
     study = reading.study
     earlier = Run.objects.filter(study=study, analysis=name)
     if name == CHECK:
         protocol.cancel(earlier)
         title = "Checking the cohort"
-    else:
-        title = f"{analysis_named(name).title} {earlier.count() + 1}"
+    taken = list(earlier.values_list("title", flat=True))
+    numbered = (f"{analysis_named(name).title} {number}" for number in count(len(taken) + 1))
+    title = title or next(each for each in numbered if each not in taken)
     inputs = snapshot(study)
-    return _queue(study, user, name, title=title, settings=settings, parent=reading, inputs=inputs)
-
-
-def follow_reading(reading: Run) -> None:
-    queue_check(reading.study, reading.started_by)
-    if reading.study.demo and not analyses_of(reading.study).exists():
-        queue_analysis(reading, None, "atlas", {})
+    return protocol.enqueue(study, user, name, settings, title=title, parent=reading, inputs=inputs)
 
 
 def discard_superseded() -> None:
@@ -113,8 +109,3 @@ def discard_superseded() -> None:
         delete_folder(run.key)
         with transaction.atomic():
             run.delete()
-
-
-def _queue(study: Study, user: User | None, analysis: str, **fields: Any) -> Run:
-    queue = Queue.SHORT if analysis in SHORT_ANALYSES else Queue.LONG
-    return protocol.enqueue(study=study, started_by=user, analysis=analysis, queue=queue, **fields)

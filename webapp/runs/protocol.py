@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from typing import Any
-from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
+from webapp.accounts.models import User
 from webapp.runs import broker
-from webapp.runs.models import ACTIVE, Queue, Run, State, Worker
+from webapp.runs.models import ACTIVE, Part, Queue, Run, State, Worker
+from webapp.runs.queues import living_workers, queue_for, silence, waiting_order
+from webapp.studies.models import Study
 
-SILENCE = timedelta(seconds=120)
-"""A worker that has not been heard for this long is dead."""
-REPUBLISH_AFTER = timedelta(seconds=10)
+REPUBLISH_AFTER = timedelta(seconds=5)
 MOST_LOSSES = 3
 LOST = (
     f"The worker stopped {MOST_LOSSES} times during this run, which usually means that memory ran "
@@ -40,10 +40,12 @@ class Claim:
     def beat(self, progress: dict[str, Any]) -> bool:
         return self._write(heartbeat=Now(), progress=progress)
 
-    def succeed(self, outcome: dict[str, Any]) -> bool:
-        return self._write(
-            state=State.DONE, finished=Now(), result=self.result_key, outcome=outcome
-        )
+    def note_checkpoints(self, checkpoints: dict[str, str]) -> bool:
+        return self._write(checkpoints=checkpoints)
+
+    def succeed(self, outcome: dict[str, Any], size: int) -> bool:
+        result = {"result": self.result_key, "outcome": outcome, "size": size}
+        return self._write(state=State.DONE, finished=Now(), **result)
 
     def fail(self, error: str) -> bool:
         return self._write(state=State.FAILED, finished=Now(), error=error)
@@ -53,19 +55,25 @@ class Claim:
         return bool(held.update(**columns))
 
 
-def enqueue(**fields: Any) -> Run:
-    run = Run.objects.create(**fields)
-    _publish(Run.objects.filter(pk=run.pk))
+def enqueue(
+    study: Study, user: User | None, analysis: str, settings: dict[str, Any], **fields: Any
+) -> Run:
+    fields |= {"queue": queue_for(analysis, settings), "settings": settings}
+    run = Run.objects.create(study=study, started_by=user, analysis=analysis, **fields)
+    _publish(run.queue, Run.objects.filter(pk=run.pk))
     return run
 
 
-@transaction.atomic
-def claim(run_id: UUID | str, attempt: int, worker: str) -> Claim | None:
-    waiting = Run.objects.filter(pk=run_id, state=State.QUEUED, attempt=attempt)
-    taken = waiting.update(
-        state=State.RUNNING, attempt=attempt + 1, worker=worker, started=Now(), heartbeat=Now()
-    )
-    return Claim(Run.objects.defer(None).get(pk=run_id)) if taken else None
+def claim_next(queue: str, worker: str) -> Claim | None:
+    for run_id in waiting_order(queue):
+        with transaction.atomic():
+            waiting = Run.objects.filter(pk=run_id, state=State.QUEUED)
+            times = {"started": Now(), "heartbeat": Now()}
+            if waiting.update(
+                state=State.RUNNING, attempt=F("attempt") + 1, worker=worker, **times
+            ):
+                return Claim(Run.objects.defer(None).select_related("study").get(pk=run_id))
+    return None
 
 
 def cancel(runs: QuerySet[Run]) -> None:
@@ -73,32 +81,35 @@ def cancel(runs: QuerySet[Run]) -> None:
 
 
 def sweep() -> None:
-    """Take runs back from silent workers, and repeat the messages that an idle queue has lost."""
-    running = Run.objects.filter(state=State.RUNNING)
-    _take_back(running.filter(heartbeat__lt=Now() - SILENCE), died=True)
+    """Take work back from silent workers, and repeat messages while a worker stands idle."""
+    running, waiting = (Run.objects.filter(state=each) for each in (State.RUNNING, State.QUEUED))
+    if (silent := running.filter(heartbeat__lt=Now() - silence())).exists():
+        _take_back(silent, died=True)
+    living = dict(living_workers().values_list("name", "queue"))
+    _free(Part.objects.exclude(worker__in=["", *living]))
+    if Queue.GPU not in living.values() and (stranded := waiting.filter(queue=Queue.GPU)).exists():
+        stranded.update(queue=Queue.LONG, published=None)
+    busy = set(running.values_list("worker", flat=True))
     overdue = Q(published=None) | Q(published__lt=Now() - REPUBLISH_AFTER)
-    waiting = Run.objects.filter(overdue, state=State.QUEUED)
-    _publish(waiting.exclude(queue__in=running.values("queue")))
+    for queue in {queue for name, queue in living.items() if name not in busy}:
+        _publish(queue, waiting.filter(overdue, queue=queue))
 
 
-def runs_ahead(run: Run) -> int:
-    """How many runs a waiting run's worker will finish first."""
-    return Run.objects.filter(queue=run.queue, state__in=ACTIVE, created__lt=run.created).count()
-
-
-def report_alive(worker: str, queue: str) -> None:
-    Worker.objects.update_or_create(name=worker, defaults={"queue": queue, "heartbeat": Now()})
+def report_alive(worker: str, queue: str, megabytes: float) -> None:
+    facts = {"queue": queue, "megabytes": megabytes, "heartbeat": Now()}
+    Worker.objects.update_or_create(name=worker, defaults=facts)
 
 
 def retire(worker: str, *, died: bool) -> None:
-    """This worker is known to have ended, so its run need not wait out the silence."""
+    """This worker is known to have ended, so its work need not wait out the silence."""
     Worker.objects.filter(name=worker).delete()
+    _free(Part.objects.filter(worker=worker))
     _take_back(Run.objects.filter(state=State.RUNNING, worker=worker), died=died)
 
 
-def unattended_queues() -> set[str]:
-    alive = Worker.objects.filter(heartbeat__gt=Now() - SILENCE)
-    return set(Queue.values) - set(alive.values_list("queue", flat=True))
+def _free(parts: QuerySet[Part]) -> None:
+    if (unfinished := parts.filter(result="")).exists():
+        unfinished.update(worker="")
 
 
 @transaction.atomic
@@ -106,10 +117,9 @@ def _take_back(running: QuerySet[Run], *, died: bool) -> None:
     if died:
         hopeless = running.filter(losses__gte=MOST_LOSSES - 1)
         hopeless.update(state=State.FAILED, finished=Now(), error=LOST)
-    running.update(state=State.QUEUED, losses=F("losses") + int(died), published=None, progress={})
+    running.update(state=State.QUEUED, losses=F("losses") + int(died), published=None)
 
 
-def _publish(runs: QuerySet[Run]) -> None:
-    for queue, run_id, attempt in runs.order_by("created").values_list("queue", "pk", "attempt"):
-        Run.objects.filter(pk=run_id).update(published=Now())
-        transaction.on_commit(partial(broker.wake_worker, queue, run_id, attempt), robust=True)
+def _publish(queue: str, runs: QuerySet[Run]) -> None:
+    if runs.exists():
+        transaction.on_commit(partial(broker.wake_workers, queue, runs.update(published=Now())))

@@ -1,8 +1,8 @@
 """What members do with runs."""
 
-from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -12,25 +12,18 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from zipstream import ZipStream
 
-from compute.analyses.check import CheckResult
 from compute.errors import InputError
-from compute.preparation.settings import FitSettings
 from webapp.accounts.models import User
+from webapp.accounts.quotas import require_room
 from webapp.runs import pipeline, protocol
-from webapp.runs.catalogue import analysis_named
-from webapp.runs.models import READ, Run, State
+from webapp.runs.catalogue import COHORT, analysis_named, given_settings
+from webapp.runs.children import children_of
+from webapp.runs.forecast import require_memory
+from webapp.runs.models import CHECK, PREPARING, READ, Run, State
+from webapp.storage import delete_folder
 from webapp.studies.models import Role, Study
 from webapp.studies.permissions import part_for, study_for
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """The settings that an atlas would use, with every suggestion filled in, and their cost."""
-
-    settings: dict[str, Any]
-    control_points: int
-    seconds: float
-    megabytes: float
+from webapp.studies.uploads import discard_abandoned_uploads
 
 
 def run_for(user: User, run_id: UUID, role: Role = Role.VIEWER) -> Run:
@@ -52,39 +45,64 @@ def reading_of(study: Study) -> Run:
     return reading
 
 
-@transaction.atomic
 def start_run(user: User, study_id: UUID, name: str, values: dict[str, Any]) -> Run:
-    study = study_for(user, study_id, Role.EDITOR)
-    given = analysis_named(name).settings.parse(values).model_dump(mode="json", exclude_unset=True)
-    return pipeline.queue_analysis(reading_of(study), user, name, given)
+    return start_runs(user, study_id, name, [values])[0]
+
+
+def start_sweep(
+    user: User, study_id: UUID, name: str, values: dict[str, Any], key: str, tried: Sequence[Any]
+) -> list[Run]:
+    """One run for each value of the setting `key`. Idle workers take them side by side."""
+    return start_runs(user, study_id, name, [values | {key: each} for each in dict.fromkeys(tried)])
+
+
+def start_runs(user: User, study_id: UUID, name: str, each: list[dict[str, Any]]) -> list[Run]:
+    """All are queued, or none."""
+    study, analysis = study_for(user, study_id, Role.EDITOR), analysis_named(name)
+    if analysis.source != COHORT:
+        raise InputError(f"The analysis {name} starts from a finished {analysis.source}.")
+    given = [given_settings(analysis, values) for values in each]
+    with transaction.atomic():
+        require_room(user, runs=len(given) * (name != CHECK))
+    for settings in given:  # Slow, so outside the transaction that queues them.
+        require_memory(study, name, settings)
+    with transaction.atomic():
+        reading = reading_of(study_for(user, study_id, Role.EDITOR))
+        require_room(user, runs=len(given) * (name != CHECK))
+        return [pipeline.queue_analysis(reading, user, name, settings) for settings in given]
 
 
 def cancel_run(user: User, run_id: UUID) -> Run:
     run = run_for(user, run_id, Role.EDITOR)
     protocol.cancel(Run.objects.filter(pk=run.pk))
-    run.refresh_from_db()
-    return run
+    return run_for(user, run_id)
 
 
-def forecast_atlas(user: User, study_id: UUID, values: dict[str, Any]) -> Forecast:
-    check = pipeline.standing_of(study_for(user, study_id)).checked
-    if check is None:
-        raise InputError("Suggestions appear once the cohort has been checked.")
-    return _forecast(check.folder, FitSettings.parse(values).model_dump_json())
-
-
-@lru_cache(maxsize=64)
-def _forecast(check: Path, settings: str) -> Forecast:
-    plan = CheckResult(check).plan(FitSettings.model_validate_json(settings))
-    resolved = plan.settings.model_dump(mode="json")
-    return Forecast(resolved, len(plan.control_points), plan.seconds, plan.megabytes)
+@transaction.atomic
+def delete_run(user: User, run_id: UUID) -> Study:
+    """Delete a run with its result, its children and its links."""
+    run = part_for(user, Run.objects.exclude(analysis__in=PREPARING), run_id, Role.EDITOR)
+    if not run.study.owned and run.started_by != user:
+        raise InputError("Only an owner of the study, or whoever started a run, may delete it.")
+    for each in [*run.children.all(), run]:
+        transaction.on_commit(partial(delete_folder, each.key))
+        each.delete()
+    transaction.on_commit(discard_abandoned_uploads)
+    return run.study
 
 
 def download(user: User, run_id: UUID) -> StreamingHttpResponse:
-    """The result folder as a zip, which is made while it is sent."""
     run = result_for(user, run_id)
+    return archive_of(run, [child for child in children_of(run) if child.done])
+
+
+def archive_of(run: Run, children: Sequence[Run]) -> StreamingHttpResponse:
+    """The result folder, with its children's inside, as a zip that is made while it is sent."""
     name = slugify(f"{run.study.name} {run.title}", allow_unicode=True)
-    archive = ZipStream.from_path(run.folder, arcname=name)
+    archive, numbers = ZipStream.from_path(run.folder, arcname=name), Counter[str]()
+    for child in children:
+        numbers[child.analysis] += 1
+        archive.add_path(child.folder, f"{name}/{child.analysis}-{numbers[child.analysis]}")
     headers = {
         "Content-Disposition": content_disposition_header(True, f"{name}.zip"),
         "Content-Length": len(archive),

@@ -1,30 +1,31 @@
-from statistics import fmean
 from typing import Any
 from uuid import UUID
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
-from compute.analyses.results import Result
-from compute.errors import AnatlasError
 from webapp.accounts.models import SignedInRequest
-from webapp.runs import pipeline, protocol, services
-from webapp.runs.catalogue import analysis_named
+from webapp.runs import pipeline, queues, services
+from webapp.runs.catalogue import ATLAS, PREVIEW
 from webapp.runs.chart import chart_of
-from webapp.runs.forms import SettingsForm, settings_in_words
-from webapp.runs.models import CHECK, Run
-from webapp.studies.models import Role, Study
+from webapp.runs.facts import describe, side_by_side
+from webapp.runs.models import PREPARING, Run
+from webapp.runs.result_pages import tab_of
 from webapp.studies.permissions import study_for
 
 STOP_POLLING = 286
+SCENES_AT_ONCE = 4
+"""A browser gives a page only a few WebGL contexts."""
 
 
 @login_not_required
 def health(request: HttpRequest) -> HttpResponse:
-    absent = sorted(protocol.unattended_queues())
+    absent = sorted(queues.unattended_queues())
     return JsonResponse({"queues_without_worker": absent}, status=503 if absent else 200)
 
 
@@ -33,71 +34,37 @@ def index(request: SignedInRequest, study_id: UUID) -> HttpResponse:
     study = study_for(request.user, study_id)
     runs = list(pipeline.analyses_of(study))
     status = 200 if any(run.active for run in runs) else STOP_POLLING
-    return render(request, "runs/list.html", {"runs": runs}, status=status)
-
-
-def prepare(request: SignedInRequest, study_id: UUID) -> HttpResponse:
-    study = study_for(request.user, study_id, Role.EDITOR)
-    model, given = analysis_named(CHECK).settings, pipeline.preparation_of(study)
-    form = SettingsForm(model, request.POST or None, given=given)
-    if not form.is_valid():
-        return render(request, "runs/preparation.html", {"study": study, "form": form})
-    services.start_run(request.user, study_id, CHECK, form.given)
-    return redirect(study)
-
-
-def new_atlas(request: SignedInRequest, study_id: UUID) -> HttpResponse:
-    study = study_for(request.user, study_id, Role.EDITOR)
-    form = _atlas_form(request, study)
-    if not form.is_valid():
-        return render(request, "runs/new.html", {"study": study, "form": form})
-    name = "preview" if "preview" in request.POST else "atlas"
-    return redirect(services.start_run(request.user, study_id, name, form.given))
-
-
-@require_POST
-def plan(request: SignedInRequest, study_id: UUID) -> HttpResponse:
-    """What the form as it stands would lead to: its faults, or its suggestions and cost."""
-    study = study_for(request.user, study_id, Role.EDITOR)
-    standing = pipeline.standing_of(study)
-    context: dict[str, Any] = {"study": study, "standing": standing}
-    try:
-        form = context["form"] = _atlas_form(request, study)
-        if form.is_valid():
-            plan = context["plan"] = services.forecast_atlas(request.user, study_id, form.given)
-            context["suggestions"] = form.suggestions(plan.settings)
-    except AnatlasError as error:
-        context["obstacle"] = error
-    if standing.checked:
-        context["errors"] = standing.checked.findings.filter(severity="error").count()
-    return render(request, "runs/plan.html", context)
-
-
-def _atlas_form(request: SignedInRequest, study: Study) -> SettingsForm:
-    """It starts from the study's preparation, or from the run that `?like=` names."""
-    runs = {str(run.pk): run for run in pipeline.analyses_of(study)} if request.GET else {}
-    like = runs.get(request.GET.get("like", ""))
-    return SettingsForm(
-        analysis_named("atlas").settings,
-        request.POST or None,
-        given=like.settings if like else pipeline.preparation_of(study),
-        objects=list(services.reading_of(study).outcome["objects"]),
-    )
+    return render(request, "runs/list.html", {"study": study, "runs": runs}, status=status)
 
 
 @require_safe
 def show(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     run = services.run_for(request.user, run_id)
-    if run.analysis in pipeline.PREPARING:
+    if run.analysis in PREPARING:
         return redirect(run.study)
-    context = {"study": run.study, "run": run} | _live(run)
-    values = run.settings
-    if run.done:
-        summary = context["summary"] = Result(run.folder).summary
-        values = summary["settings"]
-        context["distances"] = {when: fmean(each) for when, each in summary["distances"].items()}
-    context["settings"] = settings_in_words(analysis_named(run.analysis).settings, values)
+    if run.question:
+        return redirect(f"{reverse('run', args=[run.parent_id])}#{tab_of(run.analysis)}")
+    context = {"study": run.study, "run": run, "described": describe(run)} | _live(run)
+    context["again"] = ATLAS if run.analysis == PREVIEW else run.analysis
     return render(request, "runs/run.html", context)
+
+
+@require_safe
+def compare(request: SignedInRequest, study_id: UUID) -> HttpResponse:
+    study = study_for(request.user, study_id)
+    every = list(pipeline.analyses_of(study))[::-1]
+    runs = [run for run in every if str(run.pk) in request.GET.getlist("run")] or every[-2:]
+    described = [describe(run) for run in runs]
+    context = {
+        "study": study,
+        "every": every,
+        "runs": runs,
+        "active": any(run.active for run in runs),
+        "scenes": [run for run in runs if run.done][:SCENES_AT_ONCE],
+        "facts": side_by_side([each.facts for each in described]),
+        "settings": side_by_side([each.settings for each in described]),
+    }
+    return render(request, "runs/compare.html", context)
 
 
 @require_safe
@@ -110,9 +77,21 @@ def progress(request: SignedInRequest, run_id: UUID) -> HttpResponse:
 
 
 def _live(run: Run) -> dict[str, Any]:
-    return {"chart": chart_of(run.progress.get("trace", [])), "ahead": protocol.runs_ahead(run)}
+    position = queues.position_of(run)
+    return {
+        "chart": chart_of(run.progress.get("trace", [])),
+        "position": position,
+        "unattended": position and run.queue in queues.unattended_queues(),
+    }
 
 
 @require_POST
 def cancel(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     return redirect(services.cancel_run(request.user, run_id))
+
+
+@require_POST
+def delete(request: SignedInRequest, run_id: UUID) -> HttpResponse:
+    study = services.delete_run(request.user, run_id)
+    messages.success(request, "The run is deleted, with its result and its links.")
+    return redirect(study)

@@ -9,19 +9,29 @@ class Study(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     name = models.CharField(max_length=200)
     created = models.DateTimeField(auto_now_add=True)
-    demo = models.BooleanField(default=False, help_text="Its cohort is generated, not uploaded.")
+    demo = models.CharField(max_length=20, blank=True, help_text="Which generated cohort it has.")
     labels = models.BooleanField(default=False, help_text="Its volumes hold labels.")
     file_columns = models.JSONField(default=list, help_text="The columns that its files give.")
     added_columns = models.JSONField(default=list, help_text="The columns that members added.")
 
     members: "models.Manager[Membership]"
     subjects: "models.Manager[Subject]"
+    role: int
+    """That of the user for whom it was fetched."""
 
     def __str__(self) -> str:
         return self.name
 
     def get_absolute_url(self) -> str:
         return reverse("study", args=[self.pk])
+
+    @property
+    def editable(self) -> bool:
+        return self.role >= Role.EDITOR
+
+    @property
+    def owned(self) -> bool:
+        return self.role >= Role.OWNER
 
     @property
     def columns(self) -> list[str]:
@@ -56,6 +66,7 @@ class Upload(models.Model):
     sender = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
     created = models.DateTimeField(auto_now_add=True)
     finished = models.DateTimeField(null=True)
+    aside = models.BooleanField(default=False, help_text="For one run, and not of the cohort.")
 
     files: "models.Manager[StudyFile]"
 

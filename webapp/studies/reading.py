@@ -2,7 +2,7 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path, PurePosixPath
@@ -14,22 +14,19 @@ from compute.files.limits import Limits
 from compute.files.sources import files_in
 from compute.progress import Observer, Progress
 from compute.shapes.cohort import Cohort
-from compute.shapes.synthetic import demo_cohort
-from webapp.studies.models import Study, StudyFile
-from webapp.studies.uploads import files_of
+from webapp.storage import fetch
+from webapp.studies.models import StudyFile
 
 Layout = dict[PurePosixPath, Path]
 """Where each file belongs in the cohort's folder, and where its bytes lie."""
 
 
-def read_study(study: Study, labels: bool, observe: Observer) -> Cohort:
-    if study.demo:
-        return demo_cohort()
+def read_files(uploaded: Iterable[StudyFile], labels: bool, observe: Observer) -> Cohort:
     observe(Progress("Gathering the files"))
     limits = Limits.from_environment()
     with ExitStack() as kept:
         scratch, layout, size = Path(kept.enter_context(TemporaryDirectory())), Layout(), 0
-        for _, files in groupby(files_of(study), lambda file: file.upload_id):
+        for _, files in groupby(uploaded, lambda file: file.upload_id):
             sent = []
             for file in files:
                 sent.append(kept.enter_context(_opened(file, scratch, limits)))
@@ -45,7 +42,7 @@ def read_study(study: Study, labels: bool, observe: Observer) -> Cohort:
 @contextmanager
 def _opened(file: StudyFile, scratch: Path, limits: Limits) -> Iterator[Layout]:
     """A file, or what a zip holds. A zip of loose files stands for a folder of its name."""
-    path, stored = PurePosixPath(file.path), Path(file.content.path)
+    path, stored = PurePosixPath(file.path), fetch(str(file.content), scratch / f"{file.pk}.stored")
     if path.suffix.lower() != ".zip":
         yield {path: stored}
         return

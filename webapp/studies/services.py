@@ -28,6 +28,7 @@ def create_study(user: User, name: str) -> Study:
     return study
 
 
+@transaction.atomic
 def rename_study(user: User, study_id: UUID, name: str) -> None:
     study = study_for(user, study_id, Role.EDITOR)
     study.name = tidy_name(name, "study")

@@ -1,5 +1,6 @@
 """A study's subject table, to and from the cohorts that `compute` works on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -61,6 +62,13 @@ def snapshot(study: Study) -> dict[str, Any]:
         "rows": {subject.name: subject.values for subject in subjects},
         "excluded": [subject.name for subject in subjects if subject.excluded],
     }
+
+
+def table_for(study: Study, names: Sequence[str]) -> Table:
+    """Today's values for these subjects, whether or not their files are still there."""
+    stored = study.subjects.values_list("name", "from_files", "edits")
+    rows = {name: from_files | edits for name, from_files, edits in stored}
+    return {column: [rows[name].get(column, "") for name in names] for column in study.columns}
 
 
 def as_in_snapshot(cohort: Cohort, taken: dict[str, Any]) -> Cohort:

@@ -1,5 +1,6 @@
 """Uploads. Files are announced first, so that a limit refuses them before a byte is sent."""
 
+import io
 import uuid
 from collections import Counter
 from collections.abc import Sequence
@@ -9,14 +10,16 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.core.files import File
+from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from compute.errors import InputError
 from compute.files.limits import Limits
 from webapp.accounts.models import User
+from webapp.accounts.quotas import require_room
 from webapp.runs.models import Run
 from webapp.runs.pipeline import queue_reading
 from webapp.storage import delete_folder
@@ -48,15 +51,14 @@ def safe_path(path: str) -> str:
 def files_of(study: Study) -> QuerySet[StudyFile]:
     """The study's files, oldest first."""
     arrived = StudyFile.objects.filter(upload__study=study, upload__finished__isnull=False)
-    return arrived.order_by("upload__finished", "pk")
+    return arrived.filter(upload__aside=False).order_by("upload__finished", "pk")
 
 
 @transaction.atomic
 def begin_upload(user: User, study_id: UUID, files: Sequence[Announced]) -> Upload:
     study = study_for(user, study_id, Role.EDITOR)
-    if study.demo:
-        raise InputError("The demo study takes no files. Create a study of your own for them.")
     _require_within_limits(files)
+    require_room(user, size=sum(file.size for file in files))
     paths = [safe_path(file.path) for file in files]
     path, count = Counter(paths).most_common(1)[0]
     if count > 1:
@@ -93,19 +95,38 @@ def receive_file(user: User, upload_id: UUID, file_id: int, body: Any, size: int
     if file.content:
         raise InputError(f"{file} has arrived already. To replace it, begin another upload.")
     try:
-        file.content.save(f"{upload.key}/{uuid.uuid4()}", File(body))
+        stored = default_storage.save(f"{upload.key}/{uuid.uuid4()}", File(_Stream(body)))
     except OSError as error:
         raise InputError(f"The server could not store {file}: {error.strerror}.") from None
+    if not upload.files.filter(pk=file_id, content="").update(content=stored):
+        default_storage.delete(stored)  # The study was deleted, or the file came twice at once.
+
+
+class _Stream(io.RawIOBase):
+    """A request's body with the methods that storages expect of a file."""
+
+    def __init__(self, body: Any) -> None:
+        self.read = body.read  # type: ignore[method-assign]
+
+    def readable(self) -> bool:
+        return True
 
 
 @transaction.atomic
 def finish_upload(user: User, upload_id: UUID, labels: bool | None = None) -> Run:
+    study = close_upload(user, upload_id, aside=False).study
+    if study.demo:
+        raise InputError("A demo study takes no files. Create a study of your own for them.")
+    return read_again(user, study.pk, labels)
+
+
+def close_upload(user: User, upload_id: UUID, *, aside: bool) -> Upload:
     upload = part_for(user, Upload.objects.filter(finished=None), upload_id, Role.EDITOR)
     if missing := upload.files.filter(content="").first():
         raise InputError(f"{missing} has not arrived. Send it, then finish the upload.")
-    upload.finished = timezone.now()
-    upload.save(update_fields=["finished"])
-    return read_again(user, upload.study_id, labels)
+    upload.finished, upload.aside = timezone.now(), aside
+    upload.save(update_fields=["finished", "aside"])
+    return upload
 
 
 @transaction.atomic
@@ -130,7 +151,9 @@ def remove_files(user: User, study_id: UUID, file_ids: Sequence[int]) -> None:
 
 
 def discard_abandoned_uploads() -> None:
-    abandoned = Upload.objects.filter(finished=None, created__lt=timezone.now() - ABANDONED_AFTER)
+    """Those that were never finished, and those whose run has been deleted."""
+    stalled = Q(finished=None, created__lt=timezone.now() - ABANDONED_AFTER)
+    abandoned = Upload.objects.filter(stalled | Q(aside=True, run=None))
     for upload in abandoned:
         if abandoned.filter(pk=upload.pk).delete()[0]:
             delete_folder(upload.key)

@@ -13,8 +13,11 @@ from django_htmx.http import trigger_client_event
 from compute.files.limits import Limits
 from webapp.accounts.models import SignedInRequest
 from webapp.runs import pipeline
+from webapp.runs.catalogue import ATLAS, about, of_the_cohort
 from webapp.runs.models import Run
-from webapp.studies import services, subjects, uploads
+from webapp.sharing.services import links_of
+from webapp.studies import members, services, subjects, uploads
+from webapp.studies.demo import DEMOS
 from webapp.studies.models import Role, Study
 from webapp.studies.permissions import studies_of, study_for
 from webapp.studies.table import present_subjects
@@ -26,7 +29,7 @@ FINDINGS_A_PAGE = 10
 @require_safe
 def index(request: SignedInRequest) -> HttpResponse:
     present = Count("subjects", filter=Q(subjects__position__isnull=False))
-    studies = studies_of(request.user).annotate(size=present).order_by("-created")
+    studies = studies_of(request.user).annotate(size=present).order_by("demo", "-created")
     return render(request, "studies/index.html", {"studies": studies})
 
 
@@ -47,6 +50,8 @@ def show(request: SignedInRequest, study_id: UUID) -> HttpResponse:
         "runs_active": any(run.active for run in runs),
         "has_files": study.demo or uploads.files_of(study).exists(),
         "limits": Limits.from_environment(),
+        "demo": DEMOS.get(study.demo),
+        "analyses": [(each, about(each)) for each in of_the_cohort() if each.name != ATLAS],
         **_table(request, study),
     }
     if reporter := standing.reporter:
@@ -106,6 +111,28 @@ def manage(request: SignedInRequest, study_id: UUID) -> HttpResponse:
         return redirect("study", study_id)
     study = study_for(request.user, study_id, Role.EDITOR)
     return render(request, "studies/manage.html", {"study": study})
+
+
+def people(request: SignedInRequest, study_id: UUID) -> HttpResponse:
+    if request.method == "POST":
+        role = None if "remove" in request.POST else request.POST.get("role", "")
+        members.set_role(request.user, study_id, request.POST.get("username", ""), role)
+        stays = studies_of(request.user).filter(pk=study_id).exists()
+        return redirect("members", study_id) if stays else redirect("studies")
+    study = study_for(request.user, study_id)
+    context = {
+        "study": study,
+        "members": members.members_of(request.user, study_id),
+        "roles": Role.labels,
+        "links": links_of(request.user, study_id) if study.owned else (),
+    }
+    return render(request, "studies/members.html", context)
+
+
+@require_POST
+def leave(request: SignedInRequest, study_id: UUID) -> HttpResponse:
+    members.leave(request.user, study_id)
+    return redirect("studies")
 
 
 @require_POST

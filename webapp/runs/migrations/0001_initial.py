@@ -3,6 +3,7 @@
 import uuid
 
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -21,6 +22,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("name", models.CharField(max_length=300, primary_key=True, serialize=False)),
                 ("queue", models.CharField(max_length=20)),
+                ("megabytes", models.FloatField(help_text="The memory that it may use.")),
                 ("heartbeat", models.DateTimeField()),
             ],
         ),
@@ -43,6 +45,20 @@ class Migration(migrations.Migration):
                     "inputs",
                     models.JSONField(
                         default=dict, help_text="The study as it stood when this was queued."
+                    ),
+                ),
+                (
+                    "question",
+                    models.CharField(
+                        blank=True,
+                        help_text="For a child: a digest of all that decides its answer.",
+                        max_length=64,
+                    ),
+                ),
+                (
+                    "asked",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="When it was last wanted."
                     ),
                 ),
                 ("queue", models.CharField(max_length=20)),
@@ -79,12 +95,20 @@ class Migration(migrations.Migration):
                 ("heartbeat", models.DateTimeField(null=True)),
                 ("finished", models.DateTimeField(null=True)),
                 ("progress", models.JSONField(default=dict)),
+                (
+                    "checkpoints",
+                    models.JSONField(default=dict, help_text="The stored file of each, by name."),
+                ),
                 ("error", models.TextField(blank=True)),
                 (
                     "result",
                     models.CharField(
                         blank=True, help_text="The key of its folder.", max_length=200
                     ),
+                ),
+                (
+                    "size",
+                    models.PositiveBigIntegerField(default=0, help_text="Of its result, in bytes."),
                 ),
                 (
                     "outcome",
@@ -116,10 +140,57 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE, to="studies.study"
                     ),
                 ),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        help_text="Its new specimens.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        to="studies.upload",
+                    ),
+                ),
             ],
             options={
                 "get_latest_by": "created",
             },
+        ),
+        migrations.CreateModel(
+            name="Part",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "batch",
+                    models.PositiveIntegerField(
+                        help_text="Counts the times that its run has split work."
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                (
+                    "worker",
+                    models.CharField(
+                        blank=True, help_text="Empty while it is free.", max_length=300
+                    ),
+                ),
+                (
+                    "checkpoints",
+                    models.JSONField(default=dict, help_text="The stored file of each, by name."),
+                ),
+                (
+                    "result",
+                    models.CharField(
+                        blank=True, help_text="The key of its arrays.", max_length=200
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="runs.run"),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="RunFinding",
@@ -155,7 +226,17 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
+                fields=["queue", "started_by", "started"], name="runs_run_queue_6a9355_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
                 fields=["study", "analysis", "created"], name="runs_run_study_i_c6fb9f_idx"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="part",
+            constraint=models.UniqueConstraint(fields=("run", "batch", "number"), name="one_part"),
         ),
     ]

@@ -7,6 +7,7 @@ let changeLost = false;
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
   if ("column" in detail.elt.dataset) detail.parameters.column = detail.elt.dataset.column;
+  if ("withView" in detail.elt.dataset) detail.parameters.view = document.querySelector("iframe").contentWindow.location.hash;
 });
 
 function reportTrouble({ detail }) {
@@ -25,3 +26,26 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 document.addEventListener("change", ({ target }) => {
   if (target.form?.matches("[data-submit-on-change]")) target.form.requestSubmit();
 });
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches("[data-copy]")) return;
+  const field = target.previousElementSibling;
+  field.select();
+  await navigator.clipboard?.writeText(field.value); // absent without HTTPS, where selecting must do
+  if (navigator.clipboard) target.textContent = "Copied";
+});
+
+// A link's secret is in the fragment, which the browser sends to nobody until it is posted here.
+const gate = document.querySelector("[data-enter]");
+if (gate) {
+  const body = new URLSearchParams({ secret: location.hash.slice(1) });
+  const entered = (await fetch(gate.dataset.enter, { method: "POST", body })).ok;
+  if (entered && (await fetch(gate.dataset.check, { method: "HEAD" })).ok) location.reload();
+  else for (const part of gate.children) part.hidden = !part.hidden;
+  addEventListener("hashchange", () => location.reload());
+}

@@ -77,7 +77,17 @@ async function send(zone, files) {
   }
   show();
   await Promise.all(Array.from({ length: AT_ONCE }, takeTurns)).finally(() => waiting.splice(0));
-  await call("POST", `/api/uploads/${upload.id}/finish?labels=${zone.querySelector("[name=labels]").checked}`);
+  return upload.id;
+}
+
+// Inside a form, the files are that form's to use. Otherwise they join the study.
+async function finish(zone, id) {
+  const form = zone.closest("form");
+  if (!form) await call("POST", `/api/uploads/${id}/finish?labels=${zone.querySelector("[name=labels]").checked}`);
+  busy = false;
+  if (!form) return location.assign(zone.dataset.then);
+  form.elements.upload.value = id;
+  form.requestSubmit();
 }
 
 function setBusy(zone, state) {
@@ -91,9 +101,7 @@ async function upload(zone, finding) {
   setBusy(zone, true);
   try {
     const visible = (await finding).filter(({ path }) => !/(^|\/)\./.test(path));
-    await send(zone, visible);
-    busy = false;
-    location.assign(zone.dataset.then);
+    await finish(zone, await send(zone, visible));
   } catch (error) {
     alert.textContent = error.message;
     alert.hidden = false;

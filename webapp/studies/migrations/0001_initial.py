@@ -28,8 +28,8 @@ class Migration(migrations.Migration):
                 ("created", models.DateTimeField(auto_now_add=True)),
                 (
                     "demo",
-                    models.BooleanField(
-                        default=False, help_text="Its cohort is generated, not uploaded."
+                    models.CharField(
+                        blank=True, help_text="Which generated cohort it has.", max_length=20
                     ),
                 ),
                 (
@@ -57,6 +57,12 @@ class Migration(migrations.Migration):
                 ),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 ("finished", models.DateTimeField(null=True)),
+                (
+                    "aside",
+                    models.BooleanField(
+                        default=False, help_text="For one run, and not of the cohort."
+                    ),
+                ),
                 (
                     "sender",
                     models.ForeignKey(

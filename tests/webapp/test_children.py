@@ -1,0 +1,95 @@
+"""The analyses of an atlas, and the other analyses of a cohort."""
+
+import pytest
+
+from compute.analyses.catalogue import open_result
+from tests.webapp.cohorts import NAME, landmark_files
+from webapp.runs.catalogue import of_the_cohort
+from webapp.runs.models import Run
+from webapp.storage import local_folder, names_under
+from webapp.studies.models import StudyFile
+
+
+def result(run):
+    return open_result(Run.objects.get(pk=run["id"]).folder)
+
+
+def children(owner, atlas):
+    return [each["id"] for each in owner.api("get", f"/runs/{atlas}/children").json()]
+
+
+def test_another_column_is_another_answer_and_the_atlas_is_not_refitted(owner, atlas, work):
+    by_group, by_ward = (owner.ask(atlas, "classify", by=by) for by in ("group", "ward"))
+    work()
+    assert (result(by_group).groups, result(by_ward).groups[0]) == (["mutant", "wild"], "Ward-Q0")
+    assert owner.ask(atlas, "classify")["id"] == by_group["id"] == children(owner, atlas)[0]
+    assert Run.objects.filter(analysis="atlas").count() == 1
+
+
+def test_an_edit_hides_the_old_answer_and_leaves_it_unchanged(owner, atlas, work):
+    old, other = owner.ask(atlas, "classify"), owner.ask(atlas, "regress", on="age")
+    owner.change(f"{NAME}0", values={"group": "mutant"})
+    assert old["id"] not in children(owner, atlas)
+    assert other["id"] in children(owner, atlas)
+    new = owner.ask(atlas, "classify")
+    work()
+    assert [list(result(run).labels).count(0) for run in (old, new)] == [4, 5]
+
+
+def test_a_question_with_no_answer_fails_plainly_and_can_be_asked_again(owner, atlas, work):
+    failed = owner.ask(atlas, "classify", by="colour")
+    work()
+    assert "colour" in owner.api("get", f"/runs/{failed['id']}").json()["error"]
+    assert owner.ask(atlas, "classify", by="colour")["state"] == "queued"
+    assert "cannot start from Atlas 1" in owner.ask(atlas, "matching")["detail"]
+
+
+def test_new_specimens_are_placed_without_joining_the_cohort(owner, atlas, work):
+    upload = owner.send(landmark_files(["new1", "new2"], seed=1))
+    sent = owner.client.post(f"/runs/{atlas}/new/place/", {"by": "group", "upload": upload})
+    assert owner.client.get(sent.url).url == f"/runs/{atlas}/#placed"
+    owner.client.post(f"/studies/{owner.study}/files/read/")
+    work()
+    placed = open_result(Run.objects.get(analysis="place").folder)
+    assert (placed.names, placed.groups) == (["new1", "new2"], ["mutant", "wild"])
+    assert len(owner.subjects()) == 8
+
+
+def test_a_deleted_atlas_takes_its_children_and_their_uploads_along(owner, atlas, work):
+    upload = owner.send(landmark_files(["new"], seed=1))
+    owner.ask(atlas, f"place?upload={upload}")
+    work()
+    keys = [run.key for run in Run.objects.exclude(analysis__in=["read", "check"])]
+    owner.api("delete", f"/runs/{atlas}")
+    assert sorted(Run.objects.values_list("analysis", flat=True)) == ["check", "read"]
+    assert [local_folder(key).exists() for key in keys] == [False] * 3
+    assert len(list(names_under(f"{owner.study}/uploads"))) == StudyFile.objects.count() == 9
+
+
+@pytest.mark.parametrize("analysis", of_the_cohort(), ids=lambda each: each.name)
+def test_every_analysis_of_a_cohort_has_a_form_that_starts_it(checked, analysis):
+    assert f"new/{analysis.name}/" in checked.page()
+    page = checked.page(f"new/{analysis.name}/")
+    assert all(
+        f'name="{key}"' in page for key in analysis.settings.model_fields if key != "objects"
+    )
+    started = checked.client.post(f"/studies/{checked.study}/new/{analysis.name}/", {"seed": 3})
+    assert f"{analysis.title} 1" in checked.client.get(started.url).text
+
+
+def test_growth_offers_subjects_or_the_values_of_the_chosen_column(checked, work):
+    form = f"/studies/{checked.study}/new/growth/"
+    assert '<option value="a">' in checked.client.get(form).text
+    typed = {"by": "group", "source": "wild", "target": "mutant", "samples": 80, "bootstrap": 0}
+    assert (
+        '<option value="mutant"><option value="wild">'
+        in checked.client.post(f"{form}plan/", typed).text
+    )
+    run = checked.client.post(form, typed).url
+    work()
+    growth = Run.objects.get(analysis="growth")
+    assert open_result(growth.folder).summary["design"] == "groups"
+    assert "Effective samples" in checked.client.get(run).text
+    matching = checked.ask(growth.pk, "matching", sites=[[0, 0, 0]])
+    work()
+    assert result(matching).sites.tolist() == [[0, 0, 0]]

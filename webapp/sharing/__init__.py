@@ -1,0 +1,1 @@
+"""Links that open one result without an account."""

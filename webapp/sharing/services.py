@@ -1,0 +1,92 @@
+"""Making, revoking and opening links. Only owners do the first two."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+
+from compute.analyses.results import Result
+from compute.errors import InputError
+from frontend.access import Disclosure
+from webapp.accounts.models import User
+from webapp.runs.catalogue import analysis_named, picked
+from webapp.runs.children import children_of
+from webapp.runs.models import PREPARING, Run, State
+from webapp.sharing.models import Link
+from webapp.studies.models import Role
+from webapp.studies.permissions import part_for, study_for
+
+VIEW_LENGTH = 4000
+MOST_DAYS = 3650
+GROUPING = "by"
+
+
+def shareable(user: User, run_id: UUID) -> Run:
+    finished = Run.objects.filter(state=State.DONE, question="").exclude(analysis__in=PREPARING)
+    return part_for(user, finished, run_id, Role.OWNER)
+
+
+def is_of_individuals(run: Run) -> bool:
+    """Whether there is nothing to see but the shapes of one or two subjects."""
+    return Result(run.folder).summary.get("subjects", 0) <= 2
+
+
+def usual_children(finished: Sequence[Run]) -> list[Run]:
+    """The latest of each kind that uses no column but the groups last looked at."""
+    settings = {run: analysis_named(run.analysis).settings.parse(run.settings) for run in finished}
+    grouped = [run for run in finished if not run.upload_id and GROUPING in dict(settings[run])]
+    column = next(filter(None, (getattr(settings[run], GROUPING) for run in grouped)), None)
+    latest: dict[str, Run] = {}
+    for run in finished:
+        columns = set(picked(settings[run], "column")) - {getattr(settings[run], "related", None)}
+        if not run.upload_id and columns <= {column}:
+            latest.setdefault(run.analysis, run)
+    return list(latest.values())
+
+
+@transaction.atomic
+def create_link(
+    user: User,
+    run_id: UUID,
+    disclosure: Disclosure,
+    days: int | None = None,
+    view: str = "",
+    children: Collection[UUID] | None = None,
+) -> Link:
+    run = shareable(user, run_id)
+    if is_of_individuals(run) and not disclosure.shapes:
+        raise InputError(f"{run} shows single subjects. To share it, allow individual shapes.")
+    if days is not None and not 0 < days <= MOST_DAYS:
+        raise InputError(f"A link lasts 1 to {MOST_DAYS} days, or until it is revoked.")
+    if len(view) > VIEW_LENGTH:
+        raise InputError(f"A link's view may have {VIEW_LENGTH} characters. Reset it, then share.")
+    finished = [child for child in children_of(run) if child.done]
+    if children is None:
+        children = [child.pk for child in usual_children(finished)]
+    if not set(children) <= {child.pk for child in finished}:
+        raise InputError(f"An analysis that you chose is no current result of {run}. Choose again.")
+    expires = timezone.now() + timedelta(days=days) if days else None
+    fields = {"expires": expires, "view": view.removeprefix("#"), **asdict(disclosure)}
+    link = Link.objects.create(study=run.study, run=run, **fields)
+    link.children.set(children)
+    return link
+
+
+def links_of(user: User, study_id: UUID) -> QuerySet[Link]:
+    study = study_for(user, study_id, Role.OWNER)
+    return Link.objects.filter(study=study).select_related("run").order_by("-created")
+
+
+def revoke_link(user: User, link_id: UUID) -> None:
+    part_for(user, Link.objects.all(), link_id, Role.OWNER).delete()
+
+
+def opened_by(link_id: UUID, secret: str) -> Link | None:
+    link = Link.objects.filter(pk=link_id).select_related("run").defer("run__inputs").first()
+    valid = link and not link.expired and constant_time_compare(secret, link.secret)
+    return link if valid else None
