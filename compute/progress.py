@@ -28,6 +28,11 @@ def unobserved(progress: Progress) -> None:
     """The observer of work that nobody watches."""
 
 
+def reporting(progress: Progress, observe: Observer) -> Observer:
+    """For a part of some work: whatever it reports, `observe` is told where the whole stands."""
+    return lambda _: observe(progress)
+
+
 @dataclass(frozen=True)
 class Status:
     """Where a solver's state stands. `iterations_left` is an estimate, and 0 once it is done."""

@@ -1,9 +1,9 @@
 """What an atlas and a registration share: carry out a plan and write its result folder."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,12 @@ import numpy as np
 from compute.analyses.fit_files import write_fits
 from compute.analyses.fit_result import FitResult
 from compute.analyses.results import result_folder, write_summary
-from compute.atlas.descent import Descent, DescentState
+from compute.atlas.descent import Descent, DescentState, Rules
 from compute.atlas.objective import Objective
 from compute.atlas.sparse import Penalty, SparseDescent
 from compute.deformation.model import Deformation
 from compute.device import Device, choose_device
+from compute.errors import InputError
 from compute.kernels.threads import using_threads
 from compute.preparation.plan import Plan
 from compute.preparation.prepare import Prepared
@@ -30,6 +31,10 @@ STOP_MESSAGES = {
     "iteration_limit": "Not converged: the iteration limit was reached. Raise it and run again.",
     "stalled": "Not converged: rounding hides any further fall. Try float64 or a lower closeness.",
 }
+
+
+class NoControlPointError(InputError):
+    """The sparsity is too high to leave a deformation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +56,16 @@ def workplace(out: Path | str, settings: MachineSettings) -> Iterator[tuple[Path
 class Fitter:
     """Runs a plan's smooth descent, from which a fit of any sparsity goes on."""
 
-    def __init__(self, plan: Plan, device: Device, observe: Observer) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        device: Device,
+        observe: Observer,
+        solver: Callable[[Objective, Rules], Descent] = Descent,
+    ) -> None:
         plan.require_memory()
         began, self._plan, self._device = time.perf_counter(), plan, device
-        self.descent = Descent(
+        self.descent = solver(
             Objective(plan.problem, plan.settings.precision, device.xp), plan.rules
         )
         self.smooth = drive(self.descent, "Fitting", observe, began)
@@ -64,12 +75,25 @@ class Fitter:
         if not sparsity:
             return self._fit_of(smooth)
         penalty = Penalty(sparsity / plan.problem.width, plan.settings.sparsity_by == "cohort")
-        descent = SparseDescent(self.descent, smooth.state, penalty)
+        descent = SparseDescent(self.descent, smooth.state, penalty, plan.settings.refit)
         began = time.perf_counter() - smooth.seconds
-        sparse = drive(descent, "Removing control points", observe, began)
-        return self._fit_of(
-            Solution(sparse.state.best, sparse.seconds, smooth.trace + sparse.trace)
+        found = drive(descent, "Removing control points", observe, began)
+        sparse = self._fit_of(Solution(found.state.best, found.seconds, smooth.trace + found.trace))
+        active = sparse.momenta.any(axis=(0, 2))
+        if not active.any():
+            raise NoControlPointError(
+                f"A sparsity of {sparsity:g} removes every control point. Choose a smaller one."
+            )
+        points, momenta = sparse.deformation.control_points[active], sparse.momenta[:, active]
+        if not plan.settings.refit:
+            kept = replace(sparse.deformation, control_points=points)
+            return replace(sparse, deformation=kept, momenta=momenta)
+        problem = replace(
+            plan.problem, template=sparse.template, control_points=points, momenta=momenta
         )
+        refit = descend_from(sparse, replace(plan, problem=problem), self._device, observe)
+        turned = turned_share(plan.problem.meshes, refit.template)
+        return replace(refit, summary=refit.summary | {"turned_cells": turned})
 
     def _fit_of(self, solution: Solution[DescentState]) -> Fit:
         state, objective = solution.state, self.descent.objective
@@ -114,6 +138,17 @@ class Fitter:
 
 def descend(plan: Plan, device: Device, observe: Observer) -> Fit:
     return Fitter(plan, device, observe).fit(plan.settings.sparsity, observe)
+
+
+def descend_from(earlier: Fit, plan: Plan, device: Device, observe: Observer) -> Fit:
+    """A smooth descent that goes on from another, with the effort of both in its summary."""
+    later, before = Fitter(plan, device, observe).fit(0, observe), earlier.summary
+    summary = later.summary | {
+        key: before[key] + later.summary[key]
+        for key in ("iterations", "evaluations", "fit_seconds")
+    }
+    trace = [(before["fit_seconds"] + seconds, value) for seconds, value in summary["trace"]]
+    return replace(later, summary=summary | {"trace": before["trace"] + trace})
 
 
 def _outlined_anew(template: Specimen, names: Collection[str]) -> Specimen:

@@ -77,4 +77,4 @@ class Analysis:
     result: type[Result]
     run: Callable[..., Result]
     """Called as `run(source, out, settings, observe)`."""
-    source: Literal["cohort", "atlas", "growth"] = "cohort"
+    source: Literal["cohort", "atlas", "growth", "files"] = "cohort"

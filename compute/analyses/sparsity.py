@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from compute.analyses.fitting import Fitter, workplace
+from compute.analyses.fitting import Fitter, NoControlPointError, workplace
 from compute.analyses.results import Analysis, Result, write_summary
 from compute.atlas.sparse import emptying_gamma
 from compute.errors import InputError
@@ -16,17 +16,17 @@ from compute.files.tables import write_csv
 from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import prepare
 from compute.preparation.settings import FitSettings, setting
-from compute.progress import Observer, Progress, unobserved
+from compute.progress import Observer, Progress, reporting, unobserved
 from compute.shapes.cohort import Cohort, StoredSpecimens, save_specimens
 from compute.shapes.mesh import Points, Specimen
 
-_LEAST, _MOST = 0.02, 0.7
+_LEAST, _MOST = 0.03, 0.6
 """The ends of the path, as shares of the penalty that would leave no control point."""
 
 
 class PathSettings(FitSettings):
     penalties: int = setting(
-        8, "Penalties", "How many values of the sparsity to try.", advanced=True, ge=2, le=50
+        10, "Penalties", "How many values of the sparsity to try.", advanced=True, ge=2, le=50
     )
 
 
@@ -40,7 +40,6 @@ class SparsityResult(Result):
         return StoredSpecimens(self.folder / "templates.npz")[step]
 
     def control_points(self, step: int) -> Points:
-        """The active ones."""
         return np.load(self.folder / "control_points.npz")[f"arr_{step}"]
 
 
@@ -67,11 +66,14 @@ def sparsity(
         path, templates, active = [], [], []
         for done, gamma in enumerate([0.0, *gammas]):
             progress = Progress("Following the path", done / (len(gammas) + 1))
-            fit = fitter.fit(gamma, lambda _, progress=progress: observe(progress))  # type: ignore[misc]
+            try:
+                fit = fitter.fit(gamma, reporting(progress, observe))
+            except NoControlPointError:
+                break
             kept = "active_control_points", "attachment", "converged"
             path.append({"sparsity": gamma} | {key: fit.summary[key] for key in kept})
             templates.append(fit.template)
-            active.append(fit.deformation.control_points[fit.momenta.any(axis=(0, 2))])
+            active.append(fit.deformation.control_points)
         save_specimens(folder / "templates.npz", templates)
         np.savez(folder / "control_points.npz", *active)
         write_csv(folder / "path.csv", list(path[0]), [list(row.values()) for row in path])

@@ -25,7 +25,7 @@ TYPICAL_ITERATIONS = 60
 """At each level."""
 _FIRST_STEPS, _MOST_STEPS = {"euler": 10, "midpoint": 2}, 64
 _FIRST_MOVE, _LONGEST_MOVE = 0.1, 0.5  # in deformation widths
-_COARSE_TOLERANCE = 1.5
+_COARSE_TOLERANCE = 3e-3
 _NEGLIGIBLE = 1e-6
 """An objective this small, in the frame, is a mismatch of a thousandth of a width."""
 
@@ -52,6 +52,8 @@ class DescentState:
     iteration: int = 0
     evaluations: int = 1
     level_began: int = 0
+    reviewed: tuple[float, ...] = ()
+    """At the last review of a coarse level, its objective and the next level's."""
     work: float = 0
     """The iterations so far, each weighted by its cost."""
     stop_reason: StopReason | None = None
@@ -60,7 +62,8 @@ class DescentState:
 class Descent:
     def __init__(self, objective: Objective, rules: Rules) -> None:
         self.objective, self.rules = objective, rules
-        coarse = coarse_levels(objective) if rules.coarse_first and rules.max_iterations else []
+        enough = rules.max_iterations > 2 * WINDOW
+        coarse = coarse_levels(objective) if rules.coarse_first and enough else []
         self._levels = [*coarse, Level(objective)]
         self._first = objective.parameters()
         self.precondition = Preconditioner(objective)
@@ -117,12 +120,13 @@ class Descent:
             )
         state = replace(state, evaluations=state.evaluations + trials)
         if found is None:
-            if expected <= self.rules.tolerance * state.sample.value + _NEGLIGIBLE:
+            value, floor = state.sample.value, self.objective.rounding + _NEGLIGIBLE
+            if min(expected, value) <= self.rules.tolerance * value + floor:
                 return state, "converged"
             if not len(state.history):
                 return state, "stalled"
             return replace(state, history=History.empty(state.sample.x), falls=()), None
-        fall = (state.sample.value - found.value) / (abs(found.value) + _NEGLIGIBLE)
+        fall = (state.sample.value - found.value) / (found.value + _NEGLIGIBLE)
         state = replace(
             state,
             sample=found,
@@ -132,7 +136,7 @@ class Descent:
             work=state.work + self._levels[state.level].cost,
         )
         flat = len(state.falls) == WINDOW and np.mean(state.falls) < self._tolerance(state)
-        return state, "converged" if flat else None
+        return state, "converged" if flat or found.value < self.objective.rounding else None
 
     def _review(
         self, state: DescentState, reason: StopReason | None
@@ -140,10 +144,22 @@ class Descent:
         """Follow the control points, add time steps if needed, and leave a finished level."""
         state = replace(state, anchor=self.parameters(state.sample.x).control_points)
         steps = self.steps_needed(state)
-        level = min(state.level + bool(reason), len(self._levels) - 1)
+        level, last = state.level, len(self._levels) - 1
+        if level < last and not reason:
+            state, reason = self._against_finer(state)
+        level = min(level + bool(reason), last)
         if (level, steps) == (state.level, state.steps):
             return state, reason
         return self._moved_to(state, level, steps), None
+
+    def _against_finer(self, state: DescentState) -> tuple[DescentState, StopReason | None]:
+        """A coarse level is finished once it fits its own coarseness, or has had its share."""
+        if state.iteration >= self.rules.max_iterations // 2 - WINDOW // 2:
+            return state, "iteration_limit"
+        now = state.sample.value, self.sample(state.sample.x, state.level + 1, state.steps).value
+        coarse, finer = np.subtract(state.reviewed, now) if state.reviewed else (0, 0)
+        state = replace(state, reviewed=now, evaluations=state.evaluations + 1)
+        return state, None if finer >= coarse / 2 else "converged"
 
     def _moved_to(self, state: DescentState, level: int, steps: int | None = None) -> DescentState:
         steps = steps or state.steps
@@ -153,6 +169,7 @@ class Descent:
             state,
             sample=self._finite_sample(state.sample.x, level, steps),
             level=level,
+            reviewed=(),
             steps=steps,
             falls=state.falls if level == state.level else (),
             level_began=state.level_began if level == state.level else state.iteration,
@@ -207,7 +224,7 @@ class Descent:
 
     def _tolerance(self, state: DescentState) -> float:
         coarse = state.level < len(self._levels) - 1
-        return self.rules.tolerance * (_COARSE_TOLERANCE if coarse else 1)
+        return max(self.rules.tolerance, _COARSE_TOLERANCE * coarse)
 
     def _left(self, state: DescentState) -> float:
         """Iterations at this level. Falls shrink about as the inverse square of the iteration."""

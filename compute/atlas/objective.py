@@ -8,6 +8,7 @@ It is computed in the frame, where it is E divided by the squared deformation wi
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -130,6 +131,17 @@ class Objective:
             )
         self._batches = parallel_map(self._batch, self._split(self.load))
 
+    @cached_property
+    def rounding(self) -> float:
+        """What rounding hides of the objective, where d² is a difference of large products."""
+        total, template = 0.0, self.parameters().template
+        for batch in self._batches:
+            count = batch.subjects.stop - batch.subjects.start
+            nothing = self.frame.xp.zeros((count, *template.shape), template.dtype)
+            for name, norms in self._mesh_terms(batch, nothing)[0].items():
+                total += float(norms.sum()) if self.problem.attachments[name].width else 0
+        return 10 * float(np.finfo(template.dtype).eps) * total
+
     def parameters(self, momenta: NDArray[np.float64] | None = None) -> Parameters:
         """The problem's template and control points, with these momenta or with its own."""
         problem = self.problem
@@ -171,7 +183,9 @@ class Objective:
 
         with np.errstate(all="ignore"):
             error, displacement = to_host(sum(parallel_map(squares, self._batches)))
-        share = math.sqrt(error / (displacement + 1e-8)) * (2 if scheme[0] == "euler" else 4 / 3)
+        share = math.sqrt(error / (displacement + 1e-6 * probes.size * len(parameters.momenta))) * (
+            2 if scheme[0] == "euler" else 4 / 3
+        )
         return share if math.isfinite(share) else 1.0
 
     def evaluate(self, parameters: Parameters, scheme: Scheme) -> Evaluation:
@@ -209,7 +223,7 @@ class Objective:
         for (name, part), distance in zip(self.parts.items(), batch.distances, strict=True):
             squared, gradient = distance(part.corners.read(deformed))
             part.corners.add(part.weight * gradient, into=pull)
-            terms[name] = part.weight * squared
+            terms[name] = part.weight * self.frame.xp.maximum(squared, 0)
         return terms, pull
 
     def _weight(self, name: str) -> float:

@@ -4,7 +4,8 @@
     grouped      gamma sqrt(subjects) sum_k |alpha_.k|,    which is the same where all are as long
 
 The momenta take plain gradient steps and are then shrunk, which is valid only in these coordinates.
-The template and the control points move in the same steps, preconditioned.
+The template and the control points move in the same steps, preconditioned. The penalty is
+indifferent to sharing a momentum among points that coincide, so points that meet are merged.
 """
 
 import math
@@ -18,6 +19,8 @@ from compute.kernels.arrays import Array, namespace, to_host
 from compute.progress import Status
 
 _GROWTH, _TRIALS = 1.15, 30
+_MEETING = 0.3
+"""In deformation widths."""
 _STRICTER = 0.05
 """FISTA's steps are shorter than those of L-BFGS, so it stops at this share of the tolerance."""
 
@@ -55,10 +58,17 @@ class SparseState:
 
 
 class SparseDescent:
-    """Goes on from where a smooth descent has stopped."""
+    """Goes on from where a smooth descent has stopped.
 
-    def __init__(self, descent: Descent, smooth: DescentState, penalty: Penalty) -> None:
+    The penalty shortens all momenta, which blurs a template that moves. Once it is blurred no point
+    is worth keeping, and the last ones go all at once. A held template loses them one by one.
+    """
+
+    def __init__(
+        self, descent: Descent, smooth: DescentState, penalty: Penalty, hold_template: bool
+    ) -> None:
         self._descent, self._smooth, self._penalty = descent, smooth, penalty
+        self._hold_template = hold_template
 
     def start(self) -> SparseState:
         smooth, more = self._smooth, self._descent.rules.max_iterations > self._smooth.iteration
@@ -83,6 +93,8 @@ class SparseDescent:
             best = replace(best, stop_reason="iteration_limit")
         if best.iteration % WINDOW == 0 or best.stop_reason:
             best = self._with_enough_steps(best)
+            if (merged := self._merged(best)) is not best:
+                return SparseState(merged, merged.sample.x, length)
         return SparseState(best, x, length, state.run + 1)
 
     def status(self, state: SparseState) -> Status:
@@ -101,7 +113,9 @@ class SparseDescent:
         direction = packed(self._descent.precondition.apart(at, parameters(start.gradient[None])))[
             0
         ]
-        parameters(direction).momenta[...] = 0
+        parts = parameters(direction)
+        for held in [parts.momenta, *[parts.template, parts.intensities] * self._hold_template]:
+            held[...] = 0
         others, before = float(start.gradient @ direction), self._smooth_value(start)
         for trial in range(1, _TRIALS + 1):
             x = start.x - length * direction
@@ -115,6 +129,28 @@ class SparseDescent:
                 return found, length, trial
             length /= 2 if trial < 3 else 4
         return None, length, _TRIALS
+
+    def _merged(self, best: DescentState) -> DescentState:
+        from scipy.spatial import KDTree
+
+        if not self._descent.objective.problem.move_control_points:
+            return best
+        x = to_host(best.sample.x).copy()
+        _, places, momenta, _ = self._descent.parameters(x)
+        sizes = Penalty(1).sizes(momenta).ravel()
+        active = np.flatnonzero(sizes)
+        pairs = active[KDTree(places.T[active]).query_pairs(_MEETING, output_type="ndarray")]
+        if not len(pairs):
+            return best
+        for a, b in sorted(pairs.tolist()):
+            if sizes[a] and sizes[b]:
+                places[:, a] = np.average(places[:, [a, b]], axis=1, weights=sizes[[a, b]])
+                momenta[..., a] += momenta[..., b]
+                sizes[a] += sizes[b]
+                momenta[..., b] = sizes[b] = 0
+        sample = self._sample(best, namespace(best.sample.x).asarray(x))
+        stop = best.stop_reason if best.stop_reason == "iteration_limit" else None
+        return replace(best, sample=sample, evaluations=best.evaluations + 1, stop_reason=stop)
 
     def _with_enough_steps(self, best: DescentState) -> DescentState:
         if (steps := self._descent.steps_needed(best)) == best.steps:

@@ -16,7 +16,7 @@ from compute.deformation.shooting import Scheme
 from compute.errors import InputError
 from compute.kernels.threads import available_cores
 from compute.preparation.settings import FitSettings
-from compute.preparation.suggestions import central_subject, control_points_for, resolve
+from compute.preparation.suggestions import TOLERANCE, central_subject, control_points_for, resolve
 from compute.shapes.mesh import Mesh, Points, Specimen, all_points, images_of
 
 _TIMED_POINTS = 4000
@@ -37,7 +37,10 @@ class Plan:
     @property
     def rules(self) -> Rules:
         s = self.settings
-        return Rules(s.integrator, s.steps, s.max_iterations, s.tolerance, not s.full_resolution)
+        coarse_first = not s.full_resolution and self.problem.momenta is None
+        return Rules(
+            s.integrator, s.steps, s.max_iterations, s.tolerance or TOLERANCE, coarse_first
+        )
 
     @cached_property
     def seconds(self) -> float:

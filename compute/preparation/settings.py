@@ -165,6 +165,12 @@ class FitSettings(MachineSettings, ObjectSettings, PreparationSettings):
         "Whether a control point's momenta shrink together or separately for each subject.",
         advanced=True,
     )
+    refit: bool = setting(
+        True,
+        "Refit",
+        "Fit the control points that the sparsity leaves again without it, as it shortens momenta.",
+        advanced=True,
+    )
     freeze_control_points: bool = setting(
         False, "Freeze control points", "Keep the control points where they start.", advanced=True
     )
@@ -190,8 +196,8 @@ class FitSettings(MachineSettings, ObjectSettings, PreparationSettings):
         ge=0,
         le=100_000,
     )
-    tolerance: float = setting(
-        2e-3,
+    tolerance: float | None = setting(
+        None,
         "Tolerance",
         "The fit has converged when the objective falls by less than this share per iteration.",
         advanced=True,

@@ -20,6 +20,7 @@ from compute.shapes.image import Image
 from compute.shapes.mesh import Mesh, Points, Specimen, all_points
 
 CLOSENESS, IMAGE_CLOSENESS = 15.0, 5.0
+TOLERANCE, _LANDMARK_TOLERANCE = 2e-3, 1e-4
 _DEFORMATION, _ATTACHMENT = 0.3, 0.15
 """The finest widths suggested, as shares of the radius of the specimen and of the object."""
 _LANDMARK_DEFORMATION = 0.7
@@ -84,7 +85,13 @@ def resolve(settings: FitSettings, template: Specimen, targets: Sequence[Specime
     width = settings.deformation_width or _deformation_width(template, targets, objects, spreads)
     objects = {name: _weighed(each, template[name], width) for name, each in objects.items()}
     alone = next(iter(objects.values())).model_dump() if len(objects) == 1 else {}
-    return settings.model_copy(update=alone | {"deformation_width": width, "objects": objects})
+    usual = _LANDMARK_TOLERANCE if _only_landmarks(template) else TOLERANCE
+    found = {
+        "deformation_width": width,
+        "objects": objects,
+        "tolerance": settings.tolerance or usual,
+    }
+    return settings.model_copy(update=alone | found)
 
 
 def control_points_for(template: Specimen, targets: Sequence[Specimen], width: float) -> Points:
