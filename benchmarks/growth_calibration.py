@@ -14,7 +14,7 @@ import numpy as np
 from compute.analyses.growth_inference import frame_of
 from compute.analyses.growth_pairs import fitted
 from compute.analyses.growth_report import CONVINCING, SAME_SITE
-from compute.metamorphosis.evidence import freeze, weigh
+from compute.metamorphosis.evidence import freeze, weigh_at_fitting_width
 from compute.metamorphosis.lattice import Floats
 
 Random = np.random.Generator
@@ -73,7 +73,7 @@ def cohort(random: Random, axes: int, count: int, width: float = SMOOTH) -> tupl
 def judged(source: Floats, target: Floats) -> tuple[float, Floats, float]:
     """log10 of the Bayes factor, the most probable site, and the source's radius."""
     frame = frame_of(source, normalised=True)
-    evidence = weigh(freeze(frame.pair(source, fitted(target, source), np)))
+    _, evidence = weigh_at_fitting_width(freeze(frame.pair(source, fitted(target, source), np)))
     return evidence.log10_bayes_factors()[0], frame.out(evidence.modes()[0]), frame.radius
 
 

@@ -133,20 +133,41 @@ def _calibrated(
     settings: GrowthSettings,
     observe: Observer,
 ) -> Model:
-    xp, frozen = namespace(ends.source), _frozen(ends, metric, settings, frame)
-    whole = evidence.weigh(frozen, "Weighing the evidence", observe)
+    frozen, stage, notes = _frozen(ends, metric, settings, frame), "Weighing the evidence", []
+    if settings.deformation_width:
+        whole = evidence.weigh(frozen, stage, observe)
+    else:
+        frozen, whole = evidence.weigh_at_fitting_width(frozen, stage, observe)
+    if frozen.width != metric.width:
+        notes.append(
+            f"The change of shape is finer than usual, so the deformation width was narrowed from "
+            f"{metric.width * frame.radius:.3g} to {frozen.width * frame.radius:.3g}."
+        )
     observe(Progress("Checking against the geodesic"))
-    mode = xp.asarray(whole.modes())
-    error = evidence.frozen_error(frozen, ends, mode)
+    mode = namespace(ends.source).asarray(whole.modes())
+    metric, error = evidence.best_metric(frozen, mode), evidence.frozen_error(frozen, ends, mode)
     if error > LARGEST_FROZEN_ERROR:
-        metric, reach = evidence.best_metric(frozen, mode), whole.lattice.ticks[-1]
-        likelihood = Calibrated(ends, metric)
+        likelihood, reach = Calibrated(ends, metric), whole.lattice.ticks[-1]
         found = geodesic_posterior(ends, metric, settings.centroids, likelihood, reach, observe)
-        return Model(frame, found.posterior, metric, [], found.anchors, frozen_error=error)
+        return Model(frame, found.posterior, metric, notes, found.anchors, frozen_error=error)
+    weighed = _weighed(pair, frame, frozen, whole, settings, observe)
+    posterior = evidence.frozen_posterior(frozen, whole, settings.centroids)
+    return Model(frame, posterior, metric, notes, None, frozen, error, weighed)
+
+
+def _weighed(
+    pair: MeanPair,
+    frame: Frame,
+    frozen: Frozen,
+    whole: evidence.Evidence,
+    settings: GrowthSettings,
+    observe: Observer,
+) -> Weighed:
+    """The metric stays where the whole pair froze it."""
 
     def weigh(moves: Floats, stage: str, *, leave_out: bool = False) -> evidence.Evidence:
-        cases = replace(frozen, moves=xp.asarray(moves.mT / frame.radius), leave_out=leave_out)
-        return evidence.weigh(cases, stage, observe)
+        cases = namespace(frozen.moves).asarray(moves.mT / frame.radius)
+        return evidence.weigh(replace(frozen, moves=cases, leave_out=leave_out), stage, observe)
 
     left_out = weigh(pair.moves_without_each(), "Leaving out each landmark", leave_out=True)
     bootstrap = None
@@ -156,9 +177,7 @@ def _calibrated(
         )
         bootstrap = Bootstrap(drawn.log10_bayes_factors(), frame.out(drawn.modes()))
     factor, site = float(whole.log10_bayes_factors()[0]), frame.out(whole.modes()[0])
-    weighed = Weighed(factor, left_out.log10_bayes_factors(), bootstrap, site)
-    posterior = evidence.frozen_posterior(frozen, whole, settings.centroids)
-    return Model(frame, posterior, metric, [], None, frozen, error, weighed)
+    return Weighed(factor, left_out.log10_bayes_factors(), bootstrap, site)
 
 
 def _frozen(ends: Pair, metric: Metric, settings: GrowthSettings, frame: Frame) -> Frozen:

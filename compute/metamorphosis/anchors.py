@@ -20,9 +20,10 @@ from compute.metamorphosis.starts import Pair, lowest, lowest_from_starts
 from compute.progress import Observer, Status, drive, unobserved
 
 _MOST_SEEDS = 56
-_IMPROVEMENT, _LARGE_GAIN = 2e-5, 0.1
+_IMPROVEMENT, _LARGE_GAIN = 2e-5, 0.01
 _FELT = 1e-2
 """A bump matters where it adds this share of the floor."""
+_RIM = 0.2
 _MOST_TRIES = 3
 
 
@@ -45,13 +46,20 @@ class _Spreading:
     sites: Array  # (anchor, 1, axis)
     neighbours: Floats  # (anchor, direction), negative where there is none
     far: Relaxed
+    reaches: Floats
+    """From each site to the landmarks' paths, as a share of a bump's reach."""
 
     def start(self) -> _Search:
+        """Far sites keep the path with no bump, unless a neighbour's turns out lower."""
         count, intervals = len(self.sites), self.far.paths.shape[1] - 1
+        paths = namespace(self.sites).repeat(self.far.paths, count, axis=0)
+        actions = np.where(self.reaches < 1, np.inf, float(self.far.actions[0]))
+        fresh = abs(self.reaches - 1) < _RIM
+        if len(rim := np.flatnonzero(fresh)):
+            found = relax(self.metric, self.sites[rim], paths[rim])
+            paths[rim], actions[rim] = found.paths, to_host(found.actions)
         seeds = _seeds(to_host(self.sites[:, 0]), self.far, self.metric)
         found = lowest_from_starts(self.pair, self.metric, self.sites[seeds], intervals)
-        paths = namespace(self.sites).repeat(self.far.paths, count, axis=0)
-        actions, fresh = np.full(count, np.inf), np.zeros(count, bool)
         paths[seeds], actions[seeds], fresh[seeds] = found.paths, to_host(found.actions), True
         return _Search(paths, actions, np.full(count, -1), fresh, 0)
 
@@ -70,8 +78,8 @@ class _Spreading:
         return _Search(paths, actions, origins, fresh, state.sweeps + 1)
 
     def status(self, state: _Search) -> Status:
-        left = (np.isinf(state.actions) | state.fresh).mean() if state.fresh.any() else 0
-        return Status(state.sweeps, state.actions.min(), left * (state.sweeps + 8))
+        left = state.fresh.sum() / (self.reaches < 1 + _RIM).sum() * (state.sweeps + 8)
+        return Status(state.sweeps, float(state.actions.min()), left)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,36 +129,46 @@ def effort(far: Relaxed) -> float:
     return (far.paths.shape[1] - 1) / 16 * (far.paths[0, 0].size / 20) ** 2
 
 
-def felt(nodes: Floats, far: Relaxed, metric: Metric) -> Floats:
-    """Whether a bump at each node could bend this path: landmarks also go out of their way."""
-    path = to_host(far.paths[0])
+def reaches(nodes: Floats, far: Relaxed, metric: Metric, detour: float = 0) -> Floats:
+    """Below 1, a bump at the node reaches this path, or one that strays by `detour` from it."""
     reach = metric.growth_width * np.log1p(metric.amplitude / (_FELT * metric.floor)) ** 0.5
-    return _gaps(nodes, far) < reach + np.linalg.norm(path[-1] - path[0], axis=0).max() / 8
+    return _gaps(nodes, far) / (reach + detour)
 
 
 def find_anchors(
     pair: Pair, metric: Metric, lattice: Lattice, far: Relaxed, observe: Observer = unobserved
 ) -> Anchors:
-    xp, nodes = namespace(pair.source), lattice.nodes
-    near = np.flatnonzero(felt(nodes, far, metric))
-    places = np.full(len(nodes), -1)
-    places[near] = np.arange(len(near))
-    sites, paths = xp.asarray(nodes[near, None]), far.paths[:0]
-    if len(near):
+    xp, shares = namespace(pair.source), reaches(lattice.nodes, far, metric)
+    near = shares < 1 + _RIM
+    within = reaches(lattice.nodes, far, metric, pair.longest_move()) < 1
+    nodes = np.flatnonzero(near | (within & near.any()))
+    sites, paths = xp.asarray(lattice.nodes[nodes, None]), far.paths[:0]
+    if len(nodes):
         steps = lattice.spacing * np.concatenate([np.eye(lattice.axes), -np.eye(lattice.axes)])
-        neighbours = places[lattice.nearest(nodes[near, None] + steps)]
-        spreading = _Spreading(pair, metric, sites, neighbours, far)
-        paths = drive(spreading, "Finding geodesics", observe).state.paths
+        neighbours = _rows(nodes, lattice)[lattice.nearest(lattice.nodes[nodes, None] + steps)]
+        spreading = _Spreading(pair, metric, sites, neighbours, far, shares[nodes])
+        found = drive(spreading, "Finding geodesics", observe).state
+        kept = np.flatnonzero(near[nodes] | (found.origins >= 0))
+        nodes, sites, paths = nodes[kept], sites[kept], found.paths[kept]
     sites = xp.concatenate([sites, _nowhere(pair, metric)[None, None]])
-    found = relax(metric, sites, xp.concatenate([paths, far.paths]))
-    actions = _accurate_actions(metric, sites, found)
-    return Anchors(metric, lattice, found.paths, actions, xp.asarray(places % len(sites)))
+    anchors = relax(metric, sites, xp.concatenate([paths, far.paths]))
+    actions, places = _accurate_actions(metric, sites, anchors), _rows(nodes, lattice) % len(sites)
+    return Anchors(metric, lattice, anchors.paths, actions, xp.asarray(places))
+
+
+def _rows(nodes: Floats, lattice: Lattice) -> Floats:
+    """Each node's place among these, or -1."""
+    rows = np.full(len(lattice.nodes), -1)
+    rows[nodes] = np.arange(len(nodes))
+    return rows
 
 
 def _accurate_actions(metric: Metric, sites: Array, found: Relaxed) -> Array:
-    """Landmarks hurry through a bump, so paths that gain much from one are refined twice."""
+    """Paths on which a landmark hurries through a bump are refined twice."""
     xp, actions = namespace(sites), namespace(sites).empty(len(sites))
+    strides = xp.linalg.norm(xp.diff(found.paths, axis=1), axis=2).max(axis=(1, 2))
     hurried = found.actions < (1 - _LARGE_GAIN) * found.actions[-1]
+    hurried &= strides > metric.growth_width / 2
     if (which := xp.flatnonzero(hurried)).size:
         finer = relax(metric, sites[which], doubled(found.paths[which]))
         actions[which] = extrapolated(metric, sites[which], finer).actions

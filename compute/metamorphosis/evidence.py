@@ -4,6 +4,7 @@ Lengths are in RMS radii of the source. The likelihood is averaged over the ampl
 floors, which stand for digitising noise, and over a lattice of sites with weights N(0, I).
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ WIDTH, GROWTH_WIDTH = 0.7 * 2**0.5, 0.2 * 2**0.5
 AMPLITUDES, FLOORS = (0.3, 1.0, 3.0), tuple(np.logspace(-4, 1, 21))
 _SPACING, _REACH, _FARTHEST, _MARGIN = 0.15, 1.8, 4.2, 0.3
 _MOST_TICKS = {2: 100, 3: 20}
+_FINER, _DECISIVE = (0.5**0.5, 0.5), 3
+"""Shares of the deformation width, and log10 of the factor by which one must fit better."""
 _HOPELESS = 10.0
 """A floor whose log likelihood is this far below the best is skipped."""
 
@@ -80,6 +83,24 @@ def weigh(frozen: Frozen, stage: str = "", observe: Observer = unobserved) -> Ev
         observe(Progress(stage, done / len(floors)))
         logs = xp.logaddexp(logs, _at_nodes(frozen.only(floors[done : done + 1]), touched))
     return Evidence(lattice, to_host(logs - _log_without_growth(frozen)))
+
+
+def weigh_at_fitting_width(
+    frozen: Frozen, stage: str = "", observe: Observer = unobserved
+) -> tuple[Frozen, Evidence]:
+    """Narrow the kernel if a finer smooth change, with no growth, fits decisively better.
+
+    Otherwise a bump takes up the detail that the kernel is too wide for, and passes for growth.
+    """
+    evidence = weigh(frozen, stage, observe)
+    finer = max(
+        (replace(frozen, width=share * frozen.width) for share in _FINER),
+        key=lambda each: float(_log_without_growth(each)[0]),
+    )
+    gain = float((_log_without_growth(finer) - _log_without_growth(frozen))[0]) / np.log(10)
+    if gain > max(0, evidence.log10_bayes_factors()[0]) + _DECISIVE:
+        return finer, weigh(finer, stage, observe)
+    return frozen, evidence
 
 
 def _at_nodes(frozen: Frozen, touched: Touched) -> Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.kernels.arrays import Array, namespace, to_host
-from compute.metamorphosis.anchors import Anchors, effort, far_geodesic, felt, find_anchors
+from compute.metamorphosis.anchors import Anchors, effort, far_geodesic, find_anchors, reaches
 from compute.metamorphosis.batches import in_batches
 from compute.metamorphosis.hamiltonian import Configuration, Metric
 from compute.metamorphosis.lattice import Floats, Landscape, Lattice, tabulate
@@ -96,7 +96,7 @@ def _affordable(far: Relaxed, metric: Metric, spacing: float, reach: float, k: i
     while True:
         lattice = Lattice(axes, spacing, int(np.ceil(reach / spacing - 1e-9)))
         limit = allowed.pop() if allowed else min(most, _USUAL_ANCHORS)
-        if felt(lattice.nodes, far, metric).sum() <= limit:
+        if (reaches(lattice.nodes, far, metric) < 1).sum() <= limit:
             return lattice
         spacing *= 2**0.5
 

@@ -14,8 +14,8 @@ from compute.metamorphosis.starts import Pair, lowest_from_starts
 SLACK = 0.1
 """Inexact LDDMM adds |q(1) - target|^2 / (2 SLACK^2). Like nu, it has no unit."""
 _FEWEST_INTERVALS, _MOST_INTERVALS, _STEPS_PER_INTERVAL = 4, 64, 8
-_RULE_ERROR = 2.5e-3
-"""The relative change on doubling the intervals that extrapolation takes down to about 1e-4."""
+_RULE_ERROR = 2.5e-4
+"""The relative error allowed after extrapolation, which gains a factor of ten or more."""
 _SHORTEST_STRIDE = 1 / 64
 _WORST_CONDITION = 1e7
 
@@ -37,10 +37,17 @@ def resolved(pair: Pair, metric: Metric, centroids: Array) -> Relaxed:
     coarse = lowest_from_starts(pair, metric, centroids, intervals)
     while coarse.paths.shape[1] <= _MOST_INTERVALS:
         fine = relax(metric, centroids, doubled(coarse.paths))
-        if np.allclose(fine.actions.tolist(), coarse.actions.tolist(), _RULE_ERROR, 0):
+        if _agree(coarse.actions, fine.actions, 10 * _RULE_ERROR):
+            break
+        first, second = (extrapolated(metric, centroids, each).actions for each in (coarse, fine))
+        if _agree(first, second, _RULE_ERROR):
             break
         coarse = fine
     return coarse
+
+
+def _agree(first: Array, second: Array, share: float) -> bool:
+    return np.allclose(first.tolist(), second.tolist(), share, 0)
 
 
 def lowest_action(pair: Pair, metric: Metric, centroids: Array) -> float:
