@@ -14,11 +14,13 @@ from typing import Literal, Protocol
 import numpy as np
 
 from compute.attachment.cells import cell_vectors, cell_vectors_adjoint, dot, lengths
+from compute.attachment.comparisons import Comparison, Direct, Gridded, Pursued, one_by_one
+from compute.attachment.costs import FEWEST_CELLS, grid_is_cheaper, may_use_grid
+from compute.attachment.diracs import diracs_at, diracs_of
+from compute.attachment.streamlines import relative_count
 from compute.deformation.frame import Frame
-from compute.kernels import formulas
-from compute.kernels.arrays import Array, namespace
+from compute.kernels.arrays import Array
 from compute.kernels.order import compact_order
-from compute.kernels.sums import FAR, pair_sum, self_sum, table
 from compute.shapes.mesh import Kind, Mesh
 
 Metric = Literal["landmark", "current", "varifold", "image"]
@@ -32,6 +34,10 @@ class Attachment:
     noise: float
     width: float | None = None
     """Landmarks and images have none."""
+    balanced: bool = False
+    """Whether a subject's bundle is weighed as if it had as many streamlines as the template's."""
+    compression: float | None = None
+    """The share of its norm within which matching pursuit shrinks a large target."""
 
     def length_power(self, kind: Kind) -> int:
         """d² is a length to this power."""
@@ -56,28 +62,14 @@ class LandmarkDistance:
 
 
 class KernelDistance:
-    """Currents or varifolds. A varifold carries tau / sqrt|tau|, so its formula has no division."""
+    """Currents or varifolds, by any of the ways in `comparisons`."""
 
-    def __init__(self, frame: Frame, targets: Sequence[Mesh], width: float, varifold: bool) -> None:
-        self._varifold, self._zoom = varifold, frame.width / width
-        self._formula = formulas.varifold if varifold else formulas.current
-        longest = max(len(target.cells) for target in targets)
-        padded = np.zeros((len(targets), 2, targets[0].dimension, longest))
-        padded[:, 0] = FAR
-        for slot, target in zip(padded, targets, strict=True):
-            cells = target.cells[compact_order(target.centres())]
-            corners = ((target.points - frame.centre) / frame.width)[cells].transpose(1, 2, 0)[None]
-            slot[..., : len(cells)] = self._diracs(corners, cell_vectors(corners))[0]
-        self._targets = frame.array(padded)
-        own = self_sum(self._formula, self._targets, cancelling=False)
-        self._target_norms = _total(self._targets[:, 1] * own[:, 0])
+    def __init__(self, compare: Comparison, zoom: float, varifold: bool) -> None:
+        self._compare, self._zoom, self._varifold = compare, zoom, varifold
 
     def __call__(self, corners: Array) -> tuple[Array, Array]:
         vectors = cell_vectors(corners)
-        diracs = self._diracs(corners, vectors)
-        across = pair_sum(self._formula, diracs, self._targets, cancelling=False)
-        excess = self_sum(self._formula, diracs, cancelling=False) - across
-        squared = _total(diracs[:, 1] * (excess[:, 0] - across[:, 0])) + self._target_norms
+        squared, excess = self._compare(diracs_at(corners, vectors, self._zoom, self._varifold))
         in_vectors = 2 * excess[:, 0]
         if self._varifold:
             size = lengths(vectors)
@@ -85,14 +77,6 @@ class KernelDistance:
             in_vectors = (2 * in_vectors - dot(in_vectors, unit) * unit) / size**0.5
         in_centres = excess[:, 1:] * (-4 * self._zoom / corners.shape[1])
         return squared, cell_vectors_adjoint(corners, in_vectors) + in_centres
-
-    def _diracs(self, corners: Array, vectors: Array) -> Array:
-        weights = vectors / lengths(vectors) ** 0.5 if self._varifold else vectors
-        return table(corners.sum(axis=1) * (self._zoom / corners.shape[1]), weights)
-
-
-def _total(terms: Array) -> Array:
-    return terms.sum(axis=(1, 2), dtype=namespace(terms).float64)
 
 
 def compared_cells(template: Mesh, attachment: Attachment) -> np.ndarray:
@@ -102,9 +86,43 @@ def compared_cells(template: Mesh, attachment: Attachment) -> np.ndarray:
     return template.cells[compact_order(template.centres())]
 
 
-def distance_to(targets: Sequence[Mesh], attachment: Attachment, frame: Frame) -> Distance:
+def distance_to(
+    targets: Sequence[Mesh], attachment: Attachment, frame: Frame, template: Mesh | None = None
+) -> Distance:
+    """Without the `template`, each target is taken to be much like it."""
     if attachment.metric == "landmark":
         return LandmarkDistance(frame, targets)
     if attachment.width is None:
         raise ValueError(f"the {attachment.metric} metric needs a width")
-    return KernelDistance(frame, targets, attachment.width, attachment.metric == "varifold")
+    width, varifold = attachment.width, attachment.metric == "varifold"
+    tables = [diracs_of(mesh, frame.centre, frame.width, width, varifold) for mesh in targets]
+    if template and attachment.balanced:
+        for mesh, diracs in zip(targets, tables, strict=True):
+            diracs[:, 1] /= relative_count(mesh, template) ** (0.5 if varifold else 1)
+    source = None
+    if template and may_use_grid(frame, len(template.cells)):
+        source = diracs_of(template, frame.centre, frame.width, width, varifold)
+    sources = [source if template else diracs for diracs in tables]
+    compare = _comparison(frame, sources, tables, attachment)
+    return KernelDistance(compare, frame.width / width, varifold)
+
+
+def _comparison(
+    frame: Frame, sources: Sequence[Array | None], targets: Sequence[Array], attachment: Attachment
+) -> Comparison:
+    """Each target has its own way, so that the others in its batch change nothing."""
+    varifold, error = attachment.metric == "varifold", attachment.compression
+
+    def shortcut(source: Array | None, target: Array) -> Comparison | None:
+        if error and target.shape[3] >= FEWEST_CELLS:
+            return Pursued(frame, target, varifold, error)
+        large = source is not None and may_use_grid(frame, source.shape[3])
+        if large and grid_is_cheaper(frame, source, target, varifold):
+            return Gridded(frame, target, varifold)
+        return None
+
+    shortcuts = list(map(shortcut, sources, targets))
+    if not any(shortcuts):
+        return Direct(frame, targets, varifold)
+    pairs = zip(shortcuts, targets, strict=True)
+    return one_by_one([way or Direct(frame, [target], varifold) for way, target in pairs])
