@@ -209,7 +209,7 @@
       const began = performance.now();
       const step = () => {
         this.time = (1 - Math.cos(phase + (Math.PI * (performance.now() - began)) / SWEEP_MS)) / 2;
-        this.render();
+        if (!this.plot._dragging) this.render(); // A redraw would undo a flat plot's pan.
         this.request = requestAnimationFrame(step);
       };
       this.pause();

@@ -19,6 +19,8 @@ from werkzeug.test import Client
 from compute.analyses.atlas import build_atlas
 from compute.analyses.catalogue import ANALYSES
 from compute.analyses.check import check
+from compute.analyses.growth import find_growth
+from compute.analyses.growth_settings import GrowthSettings
 from compute.errors import AnatlasError
 from compute.preparation.settings import FitSettings
 from compute.shapes.cohort import Cohort
@@ -42,7 +44,9 @@ def wavy_ring(lobed, rng, dimension):
     angle = np.linspace(0, 2 * np.pi, 60, endpoint=False)
     waves = rng.normal([2, 1, lobed], 0.15) @ np.sin(np.outer([2, 3, 4], angle) + 1)
     ring = (10 + waves) * [np.cos(angle), np.sin(angle)]
-    points = np.vstack([ring, np.sin(angle + 1) ** 3]).T[:, :dimension] + rng.normal(0, 3, dimension)
+    points = np.vstack([ring, np.sin(angle + 1) ** 3]).T[:, :dimension] + rng.normal(
+        0, 3, dimension
+    )
     cells = np.column_stack([np.arange(60), np.roll(np.arange(60), -1)])
     inner = (points[::12] + points.mean(axis=0)) / 2
     return {"<i>ring</i>": Mesh(points, cells), "marks": landmarks(inner)}
@@ -53,6 +57,14 @@ def rings(dimension):
     return Cohort(NAMES, [wavy_ring(n % 2 == 0, rng, dimension) for n in range(12)], TABLE)
 
 
+def bumped_pair():
+    angle = np.linspace(0, 2 * np.pi, 20, endpoint=False)[:, None]
+    outline = np.hstack([3 * np.cos(angle), 2 * np.sin(angle)])
+    noise = np.random.default_rng(0).normal(0, 0.01, outline.shape)
+    grown = outline * (1 + 0.4 * np.exp(-((angle - 1.7) ** 2) / 0.1)) + noise
+    return Cohort(NAMES[3:5], [{"shape": landmarks(each)} for each in (outline, grown)])
+
+
 class Host:
     """Serves each result under /r/NAME/ and computes its children in the background."""
 
@@ -60,7 +72,7 @@ class Host:
         self.results, self.scratch = results, scratch
         self.jobs, self.worker = {}, ThreadPoolExecutor(1)
         self.readers = {}
-        """By the name in the address: a result's name, and how its access differs from an owner's."""
+        """By the name in the address: a result's name, and how access differs from an owner's."""
 
     def ask(self, name, analysis, settings, again=False):
         key = name, analysis, json.dumps(settings, sort_keys=True)
@@ -74,9 +86,14 @@ class Host:
         self.ask(name, analysis, settings)
         return [*self.jobs.values()][-1].result()
 
-    def _run(self, name, analysis, settings):
+    def place(self, name, specimens, **settings):
+        job = self.worker.submit(self._run, name, "place", settings, specimens=specimens)
+        self.jobs[name, "place", json.dumps(settings)] = job
+        return job.result()
+
+    def _run(self, name, analysis, settings, **more):
         kind, out = ANALYSES[analysis], tempfile.mkdtemp(dir=self.scratch)
-        return kind.run(self.results[name], out, kind.settings.parse(dict(settings)))
+        return kind.run(self.results[name], out, kind.settings.parse(dict(settings)), **more)
 
     def _child(self, key):
         job = self.jobs[key]
@@ -123,12 +140,16 @@ class Host:
 
 
 class Results(dict):
-    """By name, each made on first use. The fit of surfaces is cut short, so it has not converged."""
+    """By name, each made on first use. The fit of surfaces is cut short."""
 
     def __init__(self, folder):
         self.folder = folder
 
     def __missing__(self, name):
+        if name == "growth":
+            settings = GrowthSettings(samples=400, chains=4)
+            self[name] = find_growth(bumped_pair(), self.folder / name, settings)
+            return self[name]
         shape, _, checked = name.partition("-")
         if shape == "solid":
             cohort, limit = demo_cohort().select([0, 1, 2, 8, 9, 10]), 8
@@ -159,7 +180,7 @@ class Caller:
         every = self.client.get("/r/flat/_dash-dependencies").json
         self.callbacks = [each for each in every if not each["clientside_function"]]
 
-    def post(self, reader, callback, values):
+    def body(self, callback, values):
         """`values` are by component. The store `view` holds them too."""
         outputs = [each.split(".") for each in callback["output"].strip(".").split("...")]
         outputs = [{"id": name, "property": part} for name, part in outputs]
@@ -168,18 +189,23 @@ class Caller:
             [each | {"value": values.get(each["id"])} for each in callback[side]]
             for side in ("inputs", "state")
         )
-        body = {
+        return {
             "output": callback["output"],
             "outputs": outputs if callback["output"].startswith("..") else outputs[0],
             "inputs": inputs,
             "state": state,
             "changedPropIds": [],
         }
-        return self.client.post(f"/r/{reader}/_dash-update-component", json=body)
+
+    def post(self, reader, callback, values):
+        address = f"/r/{reader}/_dash-update-component"
+        return self.client.post(address, json=self.body(callback, values))
+
+    def writing(self, output):
+        return next(each for each in self.callbacks if f".{output}." in f".{each['output']}.")
 
     def reply(self, reader, output, values=None):
-        callback = next(each for each in self.callbacks if f".{output}." in f".{each['output']}.")
-        return self.post(reader, callback, values or {})
+        return self.post(reader, self.writing(output), values or {})
 
     def __call__(self, reader, output, values=None):
         name, part = output.split(".")
@@ -199,7 +225,7 @@ def visit(host, browser):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     origin, faults = f"http://127.0.0.1:{server.port}", []
     page = browser.new_page(viewport={"width": 1000, "height": 620})
-    page.set_default_timeout(90_000)
+    page.set_default_timeout(40_000)
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda sent: origin in sent.url or faults.append(sent.url))
