@@ -151,7 +151,7 @@ def _pairwise(
 ) -> tuple[dict[str, Array], list[dict[str, Any]]]:
     """Each pair is tested on its own subjects, so that a third group cannot sway it."""
     groups, labels = chosen.groups(settings.by)
-    fields, maps, tested = contrasts.subject_fields(asked, chosen), [], []
+    fields, maps, tested = contrasts.subject_fields(asked, chosen), list[dict[str, Array]](), []
     for a, b in pairs:
         observe(Progress("Mapping the differences", len(maps) / len(pairs)))
         rows = np.flatnonzero((labels == a) | (labels == b))

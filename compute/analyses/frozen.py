@@ -11,14 +11,19 @@ from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import descend
 from compute.checkpoints import in_parts
 from compute.device import choose_device
-from compute.preparation.extent import extent_of
+from compute.errors import InputError
+from compute.preparation.layout import layout_errors, usual_layout
 from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import prepare
+from compute.preparation.procrustes import closest_orthogonal
 from compute.preparation.settings import FitSettings, MachineSettings
 from compute.progress import Observer, Progress
 from compute.shapes.cohort import Cohort
-from compute.shapes.mesh import Mesh, Specimen
+from compute.shapes.mesh import Specimen, all_points
 from compute.statistics.space import Array
+
+_GUIDES = 6
+"""How many of the atlas's subjects show where its frame lies."""
 
 
 class Registered(NamedTuple):
@@ -35,19 +40,19 @@ def register_in(
 ) -> Registered:
     """One at a time, so that a specimen's answer does not depend on which others came with it."""
     device, settings = choose_device(machine.device), _settings(atlas, new, mirror)
-    prepared = prepare(_named_alike(new, atlas), settings, observe, reference=_reference(atlas))
+    new = _named_alike(new, atlas)
+    _require_layout(new, atlas.template)
+    prepared = prepare(new, settings, observe, reference=_reference(atlas, settings, observe))
     prepared.require_usable()
     names = list(atlas.template)
     targets = [{name: each[name] for name in names} for each in prepared.cohort.specimens]
-    active = atlas.momenta.any(axis=(0, 2))
-    points = atlas.control_points[active]
-    plan = plan_fit(settings, targets, atlas.template, points, move_template=False)
+    plan = plan_fit(settings, targets, atlas.template, atlas.control_points, move_template=False)
 
     def fitted(number: int) -> dict[str, np.ndarray]:
         progress = Progress("Registering the specimens", number / len(targets))
         alone = replace(plan, problem=replace(plan.problem, targets=[targets[number]]))
-        fit, momenta = descend(alone, device, lambda _: observe(progress)), 0 * atlas.momenta[0]
-        momenta[active] = fit.momenta[0]
+        fit = descend(alone, device, lambda _: observe(progress))
+        momenta = fit.momenta[0]
         shape = atlas.deformation.apply(momenta, atlas.template)
         return {
             "momenta": momenta,
@@ -66,10 +71,8 @@ def _settings(atlas: FitResult, new: Cohort, mirror: str | None) -> FitSettings:
     if mirror is None and own["mirror"] and find_column(new.table, own["mirror"].partition("=")[0]):
         mirror = own["mirror"]
     frozen = {"freeze_control_points": True, "missing_landmarks": "estimate", "mirror": mirror}
-    # A penalty on the whole cohort's momenta has chosen the control points, and has done its work.
-    sparsity = {"sparsity": 0} if own.get("sparsity_by") == "cohort" else {}
     known = {name: own[name] for name in FitSettings.model_fields if name in own}
-    return FitSettings.parse(known | frozen | sparsity)
+    return FitSettings.parse(known | frozen | {"sparsity": 0})  # its control points are chosen
 
 
 def _named_alike(new: Cohort, atlas: FitResult) -> Cohort:
@@ -80,19 +83,30 @@ def _named_alike(new: Cohort, atlas: FitResult) -> Cohort:
     return replace(new, specimens=renamed)
 
 
-def _reference(atlas: FitResult) -> Specimen:
-    """The template. Where size was removed, at the size that the subjects were given."""
-    if atlas.summary["settings"]["align"] != "similarity":
+def _require_layout(new: Cohort, template: Specimen) -> None:
+    layout, named = usual_layout([template]), zip(new.names, new.specimens, strict=True)
+    if errors := [str(error) for each in named for error in layout_errors(*each, layout)]:
+        raise InputError("\n".join(["These do not match the atlas's subjects.", *errors]))
+
+
+def _reference(atlas: FitResult, settings: FitSettings, observe: Observer) -> Specimen:
+    """The template, posed and sized so that aligning the atlas's own subjects leaves them be.
+
+    They were aligned with each other, before there was a template. Aligning onto the template as it
+    lies would give every new specimen the same small offset, which would then be read as shape.
+    """
+    if settings.align == "none":
         return atlas.template
-    centre, radius = extent_of(atlas.template.values())
-    scale = extent_of(atlas.targets[0].values()).radius / radius
-    affine = np.diag([*[scale] * len(centre), 1])
-    affine[:-1, -1] = centre - scale * centre
+    count = len(atlas.momenta)
+    few = Cohort(atlas.cohort.names, atlas.targets).select(range(0, count, -(-count // _GUIDES)))
+    unmirrored = settings.model_copy(update={"mirror": None})
+    transforms = prepare(few, unmirrored, observe, reference=atlas.template).transforms
+    centre = all_points(atlas.template).mean(axis=0)
+    linear = np.median(transforms[:, :-1, :-1], axis=0)
+    moved = np.median(transforms[:, :-1] @ np.append(centre, 1), axis=0)
+    scale = np.linalg.norm(transforms[:, :-1, 0], axis=1)
+    back = closest_orthogonal(linear) / np.median(scale)
     return {
-        name: Mesh(
-            centre + scale * (mesh.points - centre),
-            mesh.cells,
-            mesh.image and replace(mesh.image, voxel_to_world=affine @ mesh.image.voxel_to_world),
-        )
+        name: replace(mesh, points=centre + (mesh.points - moved) @ back)
         for name, mesh in atlas.template.items()
     }

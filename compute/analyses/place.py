@@ -29,6 +29,10 @@ from compute.statistics.typicality import Typicality
 
 POOR_FIT = 2.0
 """A residual this many times the atlas's largest is shape that its deformations cannot reach."""
+_SHORTENED = (
+    "The atlas's momenta were shortened by its sparsity and not refitted, so new specimens will "
+    "seem more extreme than its own."
+)
 
 
 class PlaceSettings(AtypicalitySettings):
@@ -153,6 +157,9 @@ def place(
             "residuals": placed.residuals,
             "transforms": placed.transforms,
         }
+        fitted = asked.atlas.summary["settings"]
+        if fitted.get("sparsity") and not fitted.get("refit"):
+            chosen = chosen.noting(_SHORTENED)
         if placed.unconverged:
             chosen = chosen.noting(f"The fit of {placed.unconverged} of them did not converge.")
         summary: dict[str, Any] = {

@@ -95,4 +95,5 @@ def _has_sides(mesh: Mesh) -> bool:
 
 def _around(mesh: Mesh, values: Array) -> Array:
     """At each vertex, the sum of the values of its cells."""
-    return np.bincount(mesh.cells.ravel(), values.repeat(mesh.cells.shape[1]), len(mesh.points))
+    sums = np.bincount(mesh.cells.ravel(), values.repeat(mesh.cells.shape[1]), len(mesh.points))
+    return sums.astype(float)

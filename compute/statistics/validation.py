@@ -72,8 +72,8 @@ def _dealt(sample: Sample, blocks: list[Indices], count: int, rng: np.random.Gen
 def predict(sample: Sample, folds: Folds, observe: Observer = unobserved) -> Predictions:
     def judge(held: Indices) -> Predictions:
         verdict = next(_verdicts(sample, held, sample.labels[None]))
-        chosen = (np.repeat(each, len(held)) for each in (verdict.dimensions, verdict.shrinkages))
-        return Predictions(held, verdict.log_likelihoods[0], *chosen)
+        modes, ridges = verdict.dimensions.repeat(len(held)), verdict.shrinkages.repeat(len(held))
+        return Predictions(held, verdict.log_likelihoods[0], modes, ridges)
 
     batches = _batches(folds.held, "Cross-validating", observe)
     parts = [part for batch in batches for part in parallel_map(judge, batch)]

@@ -9,7 +9,7 @@ NAMES = ["<b>x</b>", "=1+1", *(f"Mouse{number}" for number in range(2, 24))]
 
 
 def _ring_cohort(seed=0, bump=1.5):
-    """Twelve pairs of 8 landmarks. In `mutant`, landmark 0 lies further out. Size grows with age."""
+    """24 rings of 8 landmarks. In `mutant`, landmark 0 lies further out. Size grows with age."""
     from compute.shapes.cohort import Cohort
     from compute.shapes.mesh import landmarks
 

@@ -106,6 +106,15 @@ def test_a_member_placed_anew_lands_on_its_own_scores(ask, ring_cohort):
     np.testing.assert_allclose(placed.scores, modes.scores[[2, 20]], atol=0.1 * modes.deviations[0])
 
 
+def test_placing_uses_the_cohorts_frame_and_not_the_templates(ask, build, shared):
+    """An image template's outline lies two pixels from those of its subjects."""
+    cohort = read_cohort(shared / "data" / "cohorts" / "corpus_callosum_images").select(range(12))
+    atlas = build(cohort)
+    placed = ask("place", atlas=atlas, specimens=cohort.select([1, 3, 5]))
+    pairs = zip(placed.targets, atlas.targets[1:6:2], strict=True)
+    assert np.mean([np.abs(all_points(a) - all_points(b)).mean() for a, b in pairs]) < 0.4
+
+
 def test_the_demos_maps_find_the_bulge_and_nothing_else(ask, build):
     atlas = build(demo_cohort())
     result, points = ask("compare", atlas=atlas), all_points(atlas.template)
