@@ -24,6 +24,12 @@ NAMES = (
     "cluster",
     "atypicality",
     "place",
+    "trajectory",
+    "longitudinal",
+    "transport",
+    "noise",
+    "deformetrica",
+    "adopt",
 )
 """The modules of this package that define an `ANALYSIS`."""
 

@@ -22,6 +22,13 @@ COMMANDS = {
     "place": "Place new specimens in a frozen atlas.",
     "growth": "Find where growth happened, from landmarks.",
     "match": "Match landmarks, with growth at the sites you give.",
+    "trajectory": "Fit one geodesic to shapes against their age.",
+    "longitudinal": "Find each individual's rate of change, for the statistics.",
+    "transport": "Carry one change of shape onto another subject or the template.",
+    "shoot": "Shoot a result's template along momenta.",
+    "noise": "Build an atlas whose noise is estimated from the data.",
+    "deformetrica": "Run a Deformetrica project's XML files.",
+    "adopt": "Import a Deformetrica output folder as an atlas.",
     "export": "Write a result's tables and its methods paragraph.",
 }
 """The modules of this package that define a `command`, with their lines in the help."""
