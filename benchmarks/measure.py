@@ -2,7 +2,6 @@
 
 import multiprocessing
 import pickle
-import resource
 import subprocess
 import sys
 import time
@@ -31,7 +30,8 @@ def best_seconds(
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """From Linux. `getrusage` would count the memory of the process that started this one."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def in_fresh_process(work: Callable[..., Answer], *arguments: Any) -> Answer:

@@ -83,6 +83,7 @@ def test_a_missing_cupy_is_reported(monkeypatch):
 def test_the_numerical_tests_and_the_gpu_benchmark_import_on_a_bare_machine(pytestconfig):
     script = (
         f"import sys, pytest; sys.modules.update(dict.fromkeys({BARE}))\n"
+        "import benchmarks.gpu\n"
         "folders = 'kernels deformation attachment atlas gpu'.split()\n"
         "sys.exit(pytest.main(['--co', '-q', *(f'tests/{folder}' for folder in folders)]))"
     )
