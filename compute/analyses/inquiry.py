@@ -38,6 +38,7 @@ _OF_THE_ATLAS = (
     "subjects",
     "converged",
     "active_control_points",
+    "wording",
 )
 _STILL = 1e-6
 """Momenta that differ by less than this share of the deformation width are the same."""
@@ -63,6 +64,8 @@ class Inquiry:
         chosen = Selection(table, np.arange(len(self.atlas.momenta)))
         if not self.atlas.summary.get("converged", True):
             chosen = chosen.noting("The atlas had not converged, so its momenta are approximate.")
+        if caveat := self.atlas.summary.get("wording", {}).get("caveat"):
+            chosen = chosen.noting(caveat)
         return chosen.in_blocks(related).having(*needed)
 
     def momenta(self, chosen: Selection) -> Array:

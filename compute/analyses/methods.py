@@ -81,18 +81,22 @@ def _atlas(summary: Mapping[str, Any]) -> str:
     pair = summary["analysis"] == "register"
     shapes = "The two shapes" if pair else f"The shapes of {summary['subjects']} subjects"
     built = "One was deformed onto the other" if pair else "An atlas was then estimated"
+    wording = {
+        "built": f"{built} with Anatlas {summary['version']}",
+        "closing": f"The descent {'converged' if summary['converged'] else 'did not converge'} "
+        f"to a relative tolerance of {settings['tolerance']:g}.",
+    } | (summary.get("wording") or {})
     return " ".join(
         [
             f"{shapes} {_ALIGNMENTS[settings['align']]}.",
-            f"{built} with Anatlas {summary['version']}, by large diffeomorphic deformations that "
+            f"{wording['built']}, by large diffeomorphic deformations that "
             "are parameterised by momenta at control points (Durrleman et al., 2014).",
             "The kernel was exp(-r²/w²), and lengths are in the data's units. The deformation "
             f"width was {settings['deformation_width']:.4g}, with {summary['control_points']} "
             f"{moved} control points and {settings['steps']} {settings['integrator']} steps.",
             *_sparsity(settings, summary.get("active_control_points")),
             *(_compared(name if len(objects) > 1 else "", each) for name, each in objects.items()),
-            f"The descent {'converged' if summary['converged'] else 'did not converge'} to a "
-            f"relative tolerance of {settings['tolerance']:g}.",
+            wording["closing"],
         ]
     )
 

@@ -145,6 +145,11 @@ def place(
     if specimens is None:
         raise InputError("There is no specimen to place. Add the files of at least one.")
     with inquiry("place", atlas, out, settings, table) as asked:
+        if asked.atlas.analysis == "longitudinal":
+            raise InputError(
+                "This atlas's momenta are rates of change, which one specimen does not have. "
+                "Place it in an atlas of shapes."
+            )
         chosen, groups, labels = grouped(asked, settings)
         placed = register_in(asked.atlas, specimens, settings, settings.mirror, observe)
         new = placed.cohort

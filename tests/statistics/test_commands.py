@@ -83,6 +83,14 @@ def test_the_methods_give_the_atlas_once_and_the_settings_used(ask, rings):
     assert "adjusted for 'age'" in text
 
 
+def test_an_atlas_may_word_its_own_methods_and_caveat(ask, rings):
+    atlas = type(rings)(rings.folder)
+    atlas.summary["wording"] = {"built": "It was imported", "caveat": "These are rates."}
+    result = ask("modes", atlas=atlas)
+    assert result.notes == ["These are rates."]
+    assert "It was imported, by large" in methods_text(result)
+
+
 def test_settings_are_read_without_importing_the_heavy_libraries():
     assert all(ANALYSES[name].source == "atlas" for name in STATISTICS)
     imports = "; ".join(f"import compute.analyses.{name}" for name in STATISTICS)
