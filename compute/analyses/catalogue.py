@@ -18,6 +18,7 @@ NAMES = (
     "growth",
     "matching",
     "modes",
+    "texture",
     "classify",
     "compare",
     "regress",

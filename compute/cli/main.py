@@ -14,6 +14,7 @@ COMMANDS = {
     "register": "Match one shape to another.",
     "sparsity": "List how the fit worsens as control points are removed.",
     "modes": "Find an atlas's principal modes.",
+    "texture": "Find the modes of what an atlas leaves unexplained, such as fibre density.",
     "classify": "Classify an atlas's subjects, with cross-validation.",
     "compare": "Test whether groups differ in shape, and map where.",
     "regress": "Test whether shape changes with a number, and map where.",
