@@ -16,11 +16,12 @@ import numpy as np
 from compute.analyses.deformetrica import (
     ESTIMATED,
     DocumentSettings,
+    descend_alike,
     require_one_visit_each,
     unmoved,
 )
 from compute.analyses.fit_result import FitResult
-from compute.analyses.fitting import descend, workplace, write_fit
+from compute.analyses.fitting import workplace, write_fit
 from compute.analyses.project_parts import Parts, fitting, in_plane
 from compute.analyses.results import Analysis
 from compute.deformation.model import Deformation, Momenta
@@ -137,7 +138,7 @@ def adopt(
             observe(Progress("Recovering the settings"))
             template, cohort, chosen = _without_project(output, known, settings)
         plan = plan_fit(chosen, cohort.specimens, template, output.control_points, False)
-        fit = descend(
+        fit = descend_alike(
             replace(plan, problem=replace(plan.problem, momenta=output.momenta)), device, observe
         )
         shapes = [known.get(in_file_name(name)) for name in cohort.names]
@@ -277,8 +278,8 @@ def _verified(
     error = float(misses.max() / (np.linalg.norm(ends - points, axis=(1, 2)).mean() + rounding))
     if not error <= MOST_MISMATCH:
         raise InputError(
-            f"Shooting these momenta at a width of {deformation.width:g} misses the reconstructions "
-            f"by {error:.0%} of their displacement. Give the model.xml and data_set.xml of this run."
+            f"At a width of {deformation.width:g}, these momenta miss the reconstructions by "
+            f"{error:.0%} of their displacement. Give the model.xml and data_set.xml of this run."
         )
     return error
 

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from compute.analyses import project_shots
-from compute.analyses.fitting import Fit, descend, workplace, write_fit
+from compute.analyses.fitting import Fit, Fitter, descend, workplace, write_fit
 from compute.analyses.noise import fit_with_noise
 from compute.analyses.project_parts import Parts, rewound
 from compute.analyses.results import Analysis, Result
 from compute.analyses.trajectory import fit_geodesic, write_trajectory
+from compute.atlas.advection import AdvectedObjective, Advection
+from compute.atlas.descent import Descent, Rules
 from compute.atlas.noise import Prior, numbers_in
 from compute.atlas.objective import Objective
 from compute.deformation.shooting import Scheme
@@ -28,6 +30,7 @@ from compute.preparation.prepare import Prepared
 from compute.preparation.settings import MachineSettings, setting
 from compute.progress import Observer, Progress, unobserved
 from compute.shapes.cohort import Cohort
+from compute.shapes.mesh import Specimen
 
 ESTIMATED = "__EstimatedParameters__"
 _PRIOR_SHARE_OF_START = 0.01
@@ -117,9 +120,26 @@ def _repaired(plan: Plan, cohort: Cohort) -> tuple[Plan, Prepared]:
     return replace(plan, problem=problem), unmoved(cohort, plan.control_points.shape[1])
 
 
+def _advects(plan: Plan) -> bool:
+    return bool(plan.problem.images) and plan.settings.integrator == "euler"
+
+
+def descend_alike(plan: Plan, device: Device, observe: Observer) -> Fit:
+    """On Deformetrica's own objective, which differs from ours in how it warps images."""
+    if not _advects(plan):
+        return descend(plan, device, observe)
+
+    def solver(ours: Objective, rules: Rules) -> Descent:
+        objective = AdvectedObjective(ours.problem, ours.frame.dtype, ours.frame.xp)
+        return Descent(objective, replace(rules, coarse_first=False))
+
+    return Fitter(plan, device, observe, solver).fit(0, observe)
+
+
 def _first_terms(plan: Plan, device: Device) -> np.ndarray:
     plan.require_memory()
-    objective = Objective(plan.problem, plan.settings.precision, device.xp)
+    kind = AdvectedObjective if _advects(plan) else Objective
+    objective = kind(plan.problem, plan.settings.precision, device.xp)
     steps = 1 if plan.problem.momenta is None else plan.settings.steps or 1
     found = objective.evaluate(objective.parameters(), Scheme(plan.settings.integrator, steps))
     return to_host(found.terms) * plan.problem.width**2
@@ -141,10 +161,11 @@ def _atlas(parts: Parts, settings: ProjectSettings, outputs: Outputs, device: De
         levels = [[each["level"]] for each in fit.summary["noise"]["objects"].values()]
         outputs.rows(f"{model}{ESTIMATED}NoiseStd", np.array(levels))
     else:
-        model, fit = "DeterministicAtlas", descend(plan, device, observe)
+        model, fit = "DeterministicAtlas", descend_alike(plan, device, observe)
         start = {"starting_objective": _first_terms(given, device).sum()}
         fit = replace(fit, summary=fit.summary | start)
-    _write_atlas(outputs, model, fit, prepared.cohort, observe)
+    advected = model == "DeterministicAtlas" and _advects(plan)
+    _write_atlas(outputs, model, fit, prepared.cohort, advected, observe)
     analysis = "register" if count == 1 and parts.frozen_template else "atlas"
     return write_fit(analysis, prepared, fit, outputs.folder, observe)
 
@@ -170,17 +191,34 @@ def _squared_distances(fit: Fit) -> np.ndarray:
     return np.array(fit.summary["terms"])[:, :-1] * np.square(noises)
 
 
-def _write_atlas(outputs: Outputs, model: str, fit: Fit, cohort: Cohort, observe: Observer) -> None:
+def _write_atlas(
+    outputs: Outputs, model: str, fit: Fit, cohort: Cohort, advected: bool, observe: Observer
+) -> None:
     outputs.shapes(f"{model}{ESTIMATED}Template_", "", fit.template)
     outputs.rows(f"{model}{ESTIMATED}ControlPoints", fit.deformation.control_points)
     outputs.momenta(f"{model}{ESTIMATED}Momenta", fit.momenta)
     outputs.rows(f"{model}{ESTIMATED}Residuals", _squared_distances(fit))
     for number, (name, momenta) in enumerate(zip(cohort.names, fit.momenta, strict=True)):
         observe(Progress("Writing Deformetrica's files", number / len(cohort)))
-        flow = Shot(fit.template, fit.deformation, momenta).flow(1, fit.deformation.steps)
+        shot = Shot(fit.template, fit.deformation, momenta)
+        flow = _advected_flow(shot) if advected else shot.flow(1, fit.deformation.steps)
         for frame, shape in enumerate(flow):
             outputs.shapes(f"{model}__flow__", f"__subject_{name}__tp_{frame}", shape)
         outputs.shapes(f"{model}__Reconstruction__", f"__subject_{name}", shape)
+
+
+def _advected_flow(shot: Shot) -> list[Specimen]:
+    deformation, count = shot.deformation, shot.deformation.steps
+    bare = {name: mesh.moved_to(mesh.points) for name, mesh in shot.template.items()}
+    shapes = [dict(shape) for shape in replace(shot, template=bare).flow(1, count)][1:]
+    for name, mesh in shot.template.items():
+        if image := mesh.image:
+            advection = Advection(deformation.frame, image)
+            steps = advection.steps(deformation.start(shot.momenta).phase, count)
+            for shape, step in zip(shapes, steps, strict=True):
+                values = advection.read(deformation.frame.array(image.values), step.after).values
+                shape[name] = replace(shape[name], image=image.with_values(values))
+    return [shot.template, *shapes]
 
 
 def _regression(

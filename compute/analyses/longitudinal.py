@@ -69,7 +69,7 @@ class LongitudinalResult(FitResult):
 
     @cached_property
     def speeds(self) -> Times:
-        """(individual,): how far the template's points move in the period, as a root mean square."""
+        """(individual,): the root mean square move of the template's points in the period."""
         return np.load(self.folder / "speeds.npy")
 
     @property

@@ -1,6 +1,5 @@
 """An atlas that estimates each object's noise from the data, and with it the closeness of fit."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from compute.analyses import visits
 from compute.analyses.fit_result import FitResult
-from compute.analyses.fitting import Fit, descend, turned_share, workplace, write_fit
+from compute.analyses.fitting import Fit, descend, descend_from, turned_share, workplace, write_fit
 from compute.analyses.results import Analysis
 from compute.atlas.noise import Array, Evidence, Levels, Prior, numbers_in
 from compute.device import Device
@@ -47,32 +46,30 @@ def fit_with_noise(
     plan: Plan, priors: Mapping[str, Prior], device: Device, observe: Observer
 ) -> Fit:
     """Fit, estimate, and fit again from there, until the noises have settled."""
-    problem, began = plan.problem, time.perf_counter()
+    problem = plan.problem
     if len(problem.targets) - problem.move_template < 1:
         raise InputError("One subject shows nothing of the noise. Give two or more.")
-    fits, rounds = [descend(plan, device, observe)], list[Levels]()
-    plan = _resumed(plan, fits[0], noises := _of_objects(plan, "noise"))
+    fit, rounds = descend(plan, device, observe), list[Levels]()
+    plan = _resumed(plan, fit, noises := _of_objects(plan, "noise"))
     evidence = Evidence(plan.problem, priors, observe)
     highest, lowest = (noises * _of_objects(plan, "closeness") / each for each in CLOSENESS)
     while True:
-        rounds.append(levels := evidence.levels(noises, np.array(fits[-1].summary["terms"])))
+        rounds.append(levels := evidence.levels(noises, np.array(fit.summary["terms"])))
         wanted = np.clip(levels.residuals / max(levels.deformations, 1e-100), lowest, highest)
         settled = bool(np.abs(np.log(wanted / noises)).max() < SETTLED)
         if settled or len(rounds) == MOST_ROUNDS or not plan.settings.max_iterations:
             break
-        plan, noises = _resumed(plan, fits[-1], wanted), wanted
-        fits.append(descend(_fine(plan), device, _in_round(observe, len(fits) + 1)))
-    summary = fits[-1].summary | {
-        "settings": plan.settings.model_dump() | {"steps": fits[-1].deformation.steps},
-        "evaluations": sum(fit.summary["evaluations"] for fit in fits),
-        "fit_seconds": time.perf_counter() - began,
-        "turned_cells": turned_share(problem.meshes, fits[-1].template),
+        plan, noises = _resumed(plan, fit, wanted), wanted
+        fit = descend_from(fit, _fine(plan), device, _in_round(observe, len(rounds) + 1))
+    summary = fit.summary | {
+        "settings": plan.settings.model_dump() | {"steps": fit.deformation.steps},
+        "turned_cells": turned_share(problem.meshes, fit.template),
         "noise": _record(plan, rounds, wanted == lowest) | {"settled": settled},
         "wording": {
             "built": "An atlas, with each noise by maximum evidence, was built with Anatlas"
         },
     }
-    return replace(fits[-1], summary=summary)
+    return replace(fit, summary=summary)
 
 
 def _of_objects(plan: Plan, field: str) -> Array:

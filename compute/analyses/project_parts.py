@@ -43,8 +43,8 @@ def default_grid(template: Specimen, spacing: float) -> Points:
     counts = np.floor((high - low) / spacing) + 1
     if counts.prod() > MOST_CONTROL_POINTS:
         raise InputError(
-            f"A spacing of {spacing:g} gives over {MOST_CONTROL_POINTS:,} control points. Raise the "
-            "deformation's <kernel-width> or <initial-cp-spacing>."
+            f"A spacing of {spacing:g} gives over {MOST_CONTROL_POINTS:,} control points. Raise "
+            "the deformation's <kernel-width> or <initial-cp-spacing>."
         )
     starts = (low + high - (counts - 1) * spacing) / 2
     axes = [start + spacing * np.arange(count) for start, count in zip(starts, counts, strict=True)]

@@ -1,4 +1,4 @@
-"""Deformetrica's three XML files. A tag is honoured, ignored as a back end's, or refused by name."""
+"""Deformetrica's XML files. A tag is honoured, ignored as a back end's, or refused by name."""
 
 import math
 from collections import Counter
