@@ -158,7 +158,7 @@ def mean_pair(cohort: Cohort, settings: GrowthSettings, observe: Observer) -> Me
     choice = choose(kept, settings)
     shapes = np.array([all_points(specimen) for specimen in kept.specimens])
     if aligned:
-        shapes = _as_the_source(shapes, prepared.transforms[choice.sources])
+        shapes = _as_the_source(shapes, choice.sources, prepared.transforms)
     present = np.isfinite([all_points(specimen) for specimen in chosen.specimens]).all(axis=2)
     used = (
         present.all(axis=0) if settings.missing_landmarks == "drop-point" else present.any(axis=0)
@@ -223,13 +223,13 @@ def _require_alike(names: Sequence[str], specimens: Sequence[Specimen]) -> None:
         )
 
 
-def _as_the_source(shapes: Floats, transforms: Floats) -> Floats:
-    """Aligned shapes in a lone source's own frame, or else at the sources' mean size."""
-    linears, shifts = transforms[:, :-1, :-1], transforms[:, :-1, -1]
-    if len(transforms) == 1:
-        return (shapes - shifts[0]) @ np.linalg.inv(linears[0]).T
-    centre = shapes.mean(axis=(0, 1))
-    return centre + (shapes - centre) * (1 / np.linalg.norm(linears[:, 0], axis=1)).mean()
+def _as_the_source(shapes: Floats, sources: list[int], transforms: Floats) -> Floats:
+    """Aligned shapes at the position, pose and size that the sources have in their files."""
+    back, centre = np.linalg.inv(transforms[sources]), shapes[sources].mean(axis=(0, 1))
+    linears, shifts = back[:, :-1, :-1], back[:, :-1, -1]
+    turn = closest_orthogonal(linears.mean(axis=0), int(np.sign(np.linalg.det(linears)).max()))
+    size = np.linalg.norm(linears[:, 0], axis=1).mean()
+    return size * (shapes - centre) @ turn.T + (linears @ centre + shifts).mean(axis=0)
 
 
 def _without_repeats(pair: MeanPair) -> MeanPair:

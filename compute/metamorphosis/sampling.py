@@ -100,7 +100,8 @@ class Sampler:
 
     def step(self, state: Chains) -> Chains:
         xp, now, here = namespace(state.centroids), state.iteration, Point(*state[:3])
-        random, jumping = self._random(now + 1), self._jumps(now)
+        stranded = now < self.warm_up and not xp.isfinite(here.potentials).all()
+        random, jumping = self._random(now + 1), stranded or self._jumps(now)
         move = self._jump if jumping else self._walk
         there, failed, correction = move(here, state.step, random)
         with np.errstate(invalid="ignore"):
