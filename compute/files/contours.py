@@ -9,7 +9,7 @@ from vtkmodules.vtkFiltersCore import vtkContourFilter
 
 from compute.files.contents import FileError
 from compute.files.vtk import filtered
-from compute.shapes.image import Image, without_gaps
+from compute.shapes.image import Image, threshold_of, without_gaps
 from compute.shapes.mesh import Mesh
 
 _OUTLINED_VOXELS = {2: 128**2, 3: 64**3}
@@ -46,14 +46,5 @@ def outlined(image: Image) -> Mesh:
     smooth = ndimage.gaussian_filter(padded, _SMOOTHING)
     if small.values.min() == small.values.max():
         raise FileError("is blank: all its voxels have one value", "Leave it out.")
-    outline = zero_set(smooth - _threshold(smooth), small, np.array(-2))
+    outline = zero_set(smooth - threshold_of(smooth), small, np.array(-2))
     return Mesh(outline.points, outline.cells, image)
-
-
-def _threshold(values: NDArray[np.floating]) -> float:
-    """Halfway between the means of the two sides (Ridler and Calvard, 1978)."""
-    threshold = values.mean()
-    for _ in range(20):
-        bright = values > threshold
-        threshold = (values[bright].mean() + values[~bright].mean()) / 2
-    return float(threshold)

@@ -8,7 +8,7 @@ from compute.preparation.member import Member, mapped
 from compute.preparation.settings import PreparationSettings
 from compute.progress import Observer
 from compute.shapes.findings import Finding
-from compute.shapes.image import Image, without_gaps
+from compute.shapes.image import Image, threshold_of, without_gaps
 from compute.shapes.mesh import Mesh
 
 MOST_VOXELS = 600_000
@@ -18,9 +18,8 @@ MOST_VOXELS = 600_000
 def normalised(image: Image) -> Image:
     """From 0 at its darkest to 1 at its brightest, leaving out a few stray voxels."""
     values = image.values.astype(np.float32)
-    low = np.quantile(values, 0.001, method="lower")
-    low = low if low < values.max() else values.min()
-    high = np.quantile(values[values > low], 0.99, method="higher")
+    bright = values > threshold_of(values)
+    low, high = np.quantile(values[~bright], 0.01), np.quantile(values[bright], 0.99)
     return image.with_values(((values - low) / (high - low)).clip(0, 1))
 
 

@@ -83,6 +83,7 @@ def resolve(settings: FitSettings, template: Specimen, targets: Sequence[Specime
     }
     objects = {name: _compared(name, _given(settings, name), spreads[name]) for name in template}
     width = settings.deformation_width or _deformation_width(template, targets, objects, spreads)
+    _require_plausible([width, *(each.attachment_width for each in objects.values())], template)
     objects = {name: _weighed(each, template[name], width) for name, each in objects.items()}
     alone = next(iter(objects.values())).model_dump() if len(objects) == 1 else {}
     usual = _LANDMARK_TOLERANCE if _only_landmarks(template) else TOLERANCE
@@ -195,6 +196,16 @@ def _deformation_width(
     while len(control_points_for(template, [template], width)) > _CONTROL_POINTS_WANTED:
         width *= 1.1
     return width
+
+
+def _require_plausible(widths: Sequence[float | None], template: Specimen) -> None:
+    """A width in the wrong unit would give a fit that converges at once and changes nothing."""
+    size = min(radius([mesh]) for mesh in template.values())
+    if (finest := min(filter(None, widths))) < size / 500:
+        raise InputError(
+            f"A width of {finest:g} is far too small for shapes with a radius of {size:.3g}. "
+            "Widths are in the data's units: choose a larger one, or leave it out."
+        )
 
 
 def _spacing(points: Points) -> float:

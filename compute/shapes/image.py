@@ -96,3 +96,12 @@ def without_gaps(image: Image) -> Image:
         return image
     lowest = image.values[finite].min() if finite.any() else 0
     return image.with_values(np.where(finite, image.values, lowest))
+
+
+def threshold_of(values: NDArray[np.floating]) -> float:
+    """Between dark and bright: halfway between their means (Ridler and Calvard, 1978)."""
+    threshold = values.mean()
+    for _ in range(20):
+        bright = values > threshold
+        threshold = (values[bright].mean() + values[~bright].mean()) / 2
+    return float(threshold)

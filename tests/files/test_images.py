@@ -54,9 +54,11 @@ def test_cut_and_oversized_volumes_are_refused(folder, write, name):
         read_image(folder / name, Limits(voxels=42_239))
 
 
-def test_images_are_not_taken_for_shapes(folder):
-    with pytest.raises(InputError, match="--labels"):
-        read_cohort(folder)
+@pytest.mark.parametrize("name", VOLUMES)
+def test_a_plain_image_comes_with_its_outline(folder, name):
+    outline = read_cohort(folder / name).specimens[0]["shape"]
+    assert outline.image.values.size == 42_240
+    assert outline.measures().sum() == pytest.approx(4 * np.pi * RADIUS**2, rel=0.1)
 
 
 @pytest.mark.parametrize(
