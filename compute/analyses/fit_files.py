@@ -38,7 +38,7 @@ def write_fits(
     warps = {name: Warp(deformation, m.image) for name, m in template.items() if m.image}
     for kind in ["vtk", "nifti"][: 1 + bool(warps)]:
         (folder / kind).mkdir()
-    _write_specimen(folder, "template", template)
+    write_specimen(folder, "template", template)
 
     def measure(subject: int, fit: Specimen) -> tuple[float, float, float]:
         target = targets[subject]
@@ -51,8 +51,8 @@ def write_fits(
         ends = deformation.carry(momenta[first : first + _SUBJECTS_AT_ONCE], all_points(template))
         fits = [(s, with_points(template, end)) for s, end in enumerate(ends, first)]
         for subject, fit in fits:
-            _write_specimen(folder, f"subject_{subject + 1:04}", targets[subject])
-            _write_specimen(folder, f"fit_{subject + 1:04}", fit)
+            write_specimen(folder, f"subject_{subject + 1:04}", targets[subject])
+            write_specimen(folder, f"fit_{subject + 1:04}", fit)
         measures += parallel_map(lambda pair: measure(*pair), fits)
     before, after, jacobians = zip(*measures, strict=True)
     found = {"objects": list(template), "distances": {"before": before, "after": after}}
@@ -64,7 +64,7 @@ def _numbered(specimen: Specimen) -> Iterator[tuple[str, str, Mesh]]:
         yield f"_object_{number}" if len(specimen) > 1 else "", name, mesh
 
 
-def _write_specimen(folder: Path, stem: str, specimen: Specimen) -> None:
+def write_specimen(folder: Path, stem: str, specimen: Specimen) -> None:
     for suffix, _, mesh in _numbered(specimen):
         write_vtk(folder / "vtk" / f"{stem}{suffix}.vtk", mesh)
         if mesh.image:

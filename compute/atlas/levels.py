@@ -17,7 +17,7 @@ from compute.kernels.threads import parallel_map
 from compute.shapes.mesh import Mesh, Specimen
 
 _SPACING = 0.8
-"""The size of a coarse cell, in attachment widths."""
+"""The size of a coarse cell, in attachment widths. Half a deformation width counts if it is less."""
 _IMAGE_SPACINGS = (0.5, 0.25)
 """The sizes of coarse voxels, in deformation widths."""
 _WORTHWHILE = 0.6
@@ -89,7 +89,9 @@ def _with_coarse_meshes(problem: Problem) -> tuple[Problem, NDArray[np.intp]]:
         for name in problem.meshes:
             width, kept = problem.attachments[name].width, np.arange(len(specimen[name].points))
             if width is not None:
-                meshes[name], kept = clustered(specimen[name], _SPACING * width)
+                meshes[name], kept = clustered(
+                    specimen[name], _SPACING * min(width, problem.width / 2)
+                )
             vertices.append(first + kept)
             first += len(specimen[name].points)
         return meshes, np.concatenate(vertices)

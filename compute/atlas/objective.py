@@ -243,7 +243,10 @@ class Objective:
         targets = self.problem.targets[subjects]
         distances = [
             distance_to(
-                [each[name] for each in targets], self.problem.attachments[name], self.frame
+                [each[name] for each in targets],
+                self.problem.attachments[name],
+                self.frame,
+                self.problem.template[name],
             )
             for name in self.parts
         ]

@@ -96,6 +96,10 @@ def plan_fit(
     if template is None:
         first = central_subject(targets)
         template = targets[first]
+    from compute.preparation.budget import bundles_of, with_light_bundles  # brings in Numba
+
+    bundles = bundles_of(template, settings)
+    template = with_light_bundles(template, bundles)
     settings = resolve(settings, template, targets)
     if first is not None:
         template = {name: _with_mean_image(name, template, targets) for name in template}
@@ -110,7 +114,9 @@ def plan_fit(
         )
     attachments = {
         name: Attachment(
-            **each.model_dump(include={"metric", "noise"}), width=each.attachment_width
+            **each.model_dump(include={"metric", "noise", "compression"}),
+            width=each.attachment_width,
+            balanced=name in bundles,
         )
         for name, each in settings.objects.items()
     }

@@ -135,6 +135,14 @@ class ObjectSettings(Settings):
         advanced=True,
         gt=0,
     )
+    compression: float | None = setting(
+        None,
+        "Compression",
+        "Matching pursuit shrinks large curves and surfaces within this share of their norm.",
+        advanced=True,
+        ge=0.01,
+        le=0.5,
+    )
 
 
 class FitSettings(MachineSettings, ObjectSettings, PreparationSettings):

@@ -42,7 +42,8 @@ def run(*words):
 
 
 def test_an_atlas_writes_what_scripts_rely_on(cohort, tmp_path):
-    assert run("atlas", cohort, "--out", out := tmp_path / "out") == 0
+    out = tmp_path / "out"
+    assert run("atlas", cohort, "--out", out) == 0
     summary = json.loads((out / "summary.json").read_text())
     momenta, points = np.load(out / "momenta.npy"), np.load(out / "control_points.npy")
     assert set(CONTRACT) <= set(summary)

@@ -96,9 +96,7 @@ def test_the_jacobian_is_the_growth_of_a_small_cell():
     problem = image_problem(2)
     image, momenta = problem.template["scan"].image, some_momenta(problem)[0]
     flow = Deformation(problem.control_points, problem.width, dtype=np.float64)
-    ends = flow.carry(
-        momenta, image.positions(np.array([[9, 8.0]])) + [[0, 0], [1e-4, 0], [0, 1e-4]]
-    )
+    ends = flow.carry(momenta, image.positions(np.array([[9, 8.0]])) + 1e-4 * np.eye(3, 2, -1))
     expected = np.linalg.det((ends[1:] - ends[0]) / 1e-4)
     assert abs(expected - 1) > 0.05
     assert Warp(flow, image).jacobian(momenta).values[9, 8] == pytest.approx(expected, abs=0.02)
