@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 
@@ -29,11 +30,21 @@ FEWEST_ON_A_SCALE = 7
 
 
 def grouping_options(_view: View) -> Options:
-    return {column: column for column in grouping_columns(covariates())}
+    return {column: column for column in _sorted_out()[0]}
 
 
 def numeric_options(_view: View) -> Options:
-    return {SIZE: "Size"} | {column: column for column in numeric_columns(covariates())}
+    return {SIZE: "Size"} | {column: column for column in _sorted_out()[1]}
+
+
+def _sorted_out() -> tuple[list[str], list[str]]:
+    return _kinds(tuple((column, tuple(cells)) for column, cells in covariates().items()))
+
+
+@lru_cache(maxsize=8)
+def _kinds(table: tuple[tuple[str, tuple[str, ...]], ...]) -> tuple[list[str], list[str]]:
+    """The columns of groups and those of numbers. Every menu asks, and it reads every cell."""
+    return grouping_columns(dict(table)), numeric_columns(dict(table))
 
 
 def _optional_groups(view: View) -> Options:

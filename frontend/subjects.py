@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from compute.analyses.child import ChildResult
 from compute.analyses.columns import SIZE, is_numeric
@@ -49,7 +50,8 @@ def covariates() -> Table:
     return {
         column: values
         for column, values in table.items()
-        if any(values) and (access.disclosure.names or not _identifies(values, cohort.names))
+        if any(values)
+        and (access.disclosure.names or not _identifies(tuple(values), tuple(cohort.names)))
     }
 
 
@@ -75,10 +77,11 @@ def _names_subjects(child: Child) -> bool:
     result = opened(child.folder, ChildResult)
     names = current_result(FitResult).cohort.names
     described = [names[subject] for subject in result.arrays.get("trained", result.subjects)]
-    return column in result.table and _identifies(result.table[column], described)
+    return column in result.table and _identifies(tuple(result.table[column]), tuple(described))
 
 
-def _identifies(values: Sequence[str], names: Sequence[str]) -> bool:
+@lru_cache(maxsize=256)
+def _identifies(values: tuple[str, ...], names: tuple[str, ...]) -> bool:
     """Whether a column repeats the names, or labels single subjects as file names do."""
     given = [(value, name) for value, name in zip(values, names, strict=True) if value]
     if is_numeric(values):

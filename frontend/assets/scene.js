@@ -166,6 +166,11 @@
         layout.scene.camera = this.camera;
       } else {
         const ranges = live?.xaxis ? [...live.xaxis.range, ...live.yaxis.range] : recallNumbers(this.viewpoint, 4);
+        if (live?.xaxis) {
+          // plotly only ever widens an axis to keep the scale, so each resize would zoom out.
+          const [middle, half] = [(ranges[0] + ranges[1]) / 2, (ranges[1] - ranges[0]) / 2];
+          ranges.splice(0, 2, middle - half / 4, middle + half / 4);
+        }
         if (ranges) [layout.xaxis.range, layout.yaxis.range] = [ranges.slice(0, 2), ranges.slice(2)];
       }
       const time = this.time ?? 1;

@@ -37,8 +37,9 @@ def layout(_atlas: FitResult, view: View) -> Component:
 
 def connect(app: Dash) -> None:
     STAGE.connect(app)
-    outputs = ["groups-groups.options", "groups-groups.value"]
-    follow(app, ["groups-by"], outputs, lambda view: [listed(_levels(view)), []], at_once=False)
+    # Not its value too: the answers would wait for that, and stay in sight meanwhile.
+    options = ["groups-groups.options"]
+    follow(app, ["groups-by"], options, lambda view: [listed(_levels(view))], at_once=False)
 
 
 def _levels(view: View) -> Options:

@@ -3,6 +3,7 @@
 import csv
 import zipfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -15,7 +16,9 @@ pytestmark = pytest.mark.browser
 
 PLOT = "document.querySelector('.plot')"
 CAMERA = f"Object.values({PLOT}._fullLayout.scene._scene.getCamera().eye)"
-RANGES = f"[...{PLOT}._fullLayout.xaxis.range, ...{PLOT}._fullLayout.yaxis.range]"
+RANGES = (
+    f"[{PLOT}._fullLayout.xaxis.range.reduce((a, b) => a + b), ...{PLOT}._fullLayout.yaxis.range]"
+)
 LINK = {"ask": None, "disclosure": Disclosure()}
 
 
@@ -138,7 +141,10 @@ def test_the_mode_slider_needs_no_server_and_saves_what_it_shows(visit, host, tm
     assert [row[0] for row in csv.reader(text.splitlines())][1:3] == ["<b>x</b>", "'=1+1"]
     choose(page, "export-figure", "Scores")
     page.locator("#export-preview").get_by_text("<i>lobed</i>").wait_for()
-    assert "&lt;i&gt;lobed" in saved(page, "Save as SVG", tmp_path).read_text("utf-8")
+    assert (
+        "<i>lobed</i>"
+        in ElementTree.parse(saved(page, "Save as SVG", tmp_path)).getroot().itertext()
+    )
     assert "Works to cite" in saved(page, "Save as text", tmp_path).read_text("utf-8")
 
 
