@@ -139,9 +139,7 @@ def _landscape(result: GrowthResult, plane: Plane) -> Chart:
 def _heat(result: GrowthResult, centroid: int, plane: Plane) -> Figure:
     samples = result.samples[:, :, centroid][..., plane].reshape(-1, 2)
     extent = np.concatenate([_corners(result, plane), np.quantile(samples, [0.005, 0.995], axis=0)])
-    counts, edges = np.histogramdd(
-        samples, BINS, np.column_stack([extent.min(axis=0), extent.max(axis=0)])
-    )
+    counts, edges = np.histogramdd(samples, BINS, [(min(axis), max(axis)) for axis in extent.T])
     cells = _cells([(each[1:] + each[:-1]) / 2 for each in edges], counts)
     bar = {"title": {"text": "Samples", "side": "right"}, "thickness": 10, "outlinewidth": 0}
     return _map(

@@ -54,7 +54,8 @@ def cell_counts(specimen: Specimen) -> dict[Kind, int]:
 
 def sketch(mesh: Mesh, budget: int) -> Sketch:
     """At most `budget` cells, or one thinned curve. None touches a missing point."""
-    cells = mesh.cells[np.isfinite(mesh.points).all(axis=1)[mesh.cells].all(axis=1)]
+    known = np.asarray(np.isfinite(mesh.points).all(axis=1))
+    cells = mesh.cells[known[mesh.cells].all(axis=1)]
     reduced = len(cells) > budget
     if reduced and mesh.kind == "surface":
         cells = _clustered(Mesh(mesh.points, cells), budget)
@@ -63,7 +64,8 @@ def sketch(mesh: Mesh, budget: int) -> Sketch:
     elif reduced:
         cells = cells[:: ceil(len(cells) / budget)]
     kept, renumbered = np.unique(cells, return_inverse=True)
-    return Sketch(Mesh(mesh.points[kept], renumbered.reshape(cells.shape)), kept, reduced)
+    corners = renumbered.astype(np.int32).reshape(-1, cells.shape[1])
+    return Sketch(Mesh(mesh.points[kept], corners), kept.astype(np.intp), reduced)
 
 
 def stroke_starts(segments: NDArray[np.int32]) -> Numbers:

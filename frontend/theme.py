@@ -20,7 +20,7 @@ SIGNED_SCALE, ONE_SIDED_SCALE = map(make_colorscale, (SIGNED_COLOURS, SIGNED_COL
 FAINT_SCALE = make_colorscale(["#ffffff", "#d5dadd"])
 GLOW_SCALE = make_colorscale(["#ffffff", *sequential.YlOrBr[1:-1]])
 
-LAYOUT = {
+LAYOUT: dict[str, Any] = {
     "font": {"family": "system-ui, sans-serif", "size": 12, "color": MUTED},
     "paper_bgcolor": "white",
     "plot_bgcolor": "white",

@@ -59,7 +59,7 @@ def follow(
         return draw(View({**View.sent(remembered).values, **current}))
 
     app.callback(
-        [Output(*each.split(".")) for each in outputs],
+        [Output(name, part) for name, part in (each.split(".") for each in outputs)],
         *also,
         *(Input(control, "value", allow_optional=True) for control in controls),
         *(State(control, "value") for control in states),

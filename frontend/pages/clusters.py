@@ -33,7 +33,7 @@ from frontend.view import View, follow
 from frontend.widgets import Options, card, chart_cards, finding, menu, stack, table
 
 PICKED = "clusters-subject"
-COUNTS = {"": "Automatic", **{count: str(count) for count in range(2, 11)}}
+COUNTS = {count: str(count or "Automatic") for count in (0, *range(2, 11))}
 MOST_LISTED = 6
 MOST_LEAVES = 200
 
