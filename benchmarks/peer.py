@@ -30,7 +30,8 @@ from compute.shapes.image import Image
 from compute.shapes.mesh import Mesh
 
 EULER = Scheme("euler", 10)
-AGREEMENT = 1e-3
+VALUE_GAP, GRADIENT_GAP = 2e-4, 1e-2
+"""Large meshes are compared on a grid, whose error is above rounding."""
 Row = dict[str, object]
 
 
@@ -125,7 +126,8 @@ def compare(peer: Path, name: str, refit: bool) -> tuple[Row, Row | None]:
     theirs = in_peer(peer, "peer_side.evaluate", name)
     problem, fit = _problem(name, theirs), _refit(peer, name) if refit else RECORDED_FITS[name]
     ours = in_fresh_process(_ours, problem, theirs, fit)
-    if not problem.images and not max(ours["value_gap"], ours["gradient_gap"]) < AGREEMENT:
+    same = ours["value_gap"] < VALUE_GAP and ours["gradient_gap"] < GRADIENT_GAP
+    if not (same or problem.images):  # the peer warps images by another scheme
         sys.exit(f"{name}: the two sides do not compute the same objective and gradient.")
     evaluation = {
         "Case": name,

@@ -14,6 +14,8 @@ from compute.kernels.arrays import Array, namespace
 from compute.kernels.formulas import Formula, Layout, count_terms
 
 _BLOCK, _ROWS_PER_THREAD = 64, 4
+_COLUMNS_AT_ONCE = 4
+"""Unrolled columns share their addresses, which would otherwise be half of all instructions."""
 _BLOCKS_WANTED, _SHORTEST_SLICE = 4096, 32
 
 _KERNEL = Template("""
@@ -38,11 +40,14 @@ extern "C" __global__ void pair_sum(
         #pragma unroll
         for (int f = 0; f < $row_fields; f++) row[r][f] = i < n ? rows[(long long)f * n + i] : 0;
     }
+    const int start = (long long)m * slice / gridDim.y;
     const int stop = (long long)m * (slice + 1) / gridDim.y;
-    for (int j = (long long)m * slice / gridDim.y; j < stop; j++) {
+    columns += start;
+    #pragma unroll $columns_at_once
+    for (int j = start; j < stop; j++, columns++) {
         real b[$column_fields];
         #pragma unroll
-        for (int f = 0; f < $column_fields; f++) b[f] = columns[(long long)f * m + j];
+        for (int f = 0; f < $column_fields; f++) b[f] = columns[(long long)f * m];
         #pragma unroll
         for (int r = 0; r < $rows_per_thread; r++) {
             const real* a = row[r];
@@ -90,6 +95,7 @@ def source(formula: Formula, layout: Layout) -> str:
         real="float" if single else "double",
         exp="__expf" if single else "exp",
         rows_per_thread=_ROWS_PER_THREAD,
+        columns_at_once=_COLUMNS_AT_ONCE,
         dimension=layout.dimension,
         row_fields=layout.row_vectors * layout.dimension,
         column_fields=layout.column_vectors * layout.dimension,
