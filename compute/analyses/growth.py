@@ -32,6 +32,8 @@ from compute.shapes.cohort import Cohort
 
 _FEWEST_DRAWS, _MOST_LAGS, _LEVEL_SAMPLES = 10, 200, 100
 _LANDSCAPE_REACH = 2.4
+_SLOW_BATCH = 4
+"""Chains that solve for every proposal go in batches of this many, which workers can share."""
 
 
 def find_growth(
@@ -69,7 +71,7 @@ def _draw(model: Model, settings: GrowthSettings, observe: Observer) -> Drawn:
     draws = max(_FEWEST_DRAWS, -(-settings.samples // settings.chains))
     counts = settings.centroids, settings.chains, draws
     sampler = Sampler(model.posterior, settings.sampler, *counts, settings.seed, settings.step)
-    drawn = sampler.run(observe)
+    drawn = sampler.run(observe, _SLOW_BATCH if model.slow and settings.device != "gpu" else None)
     if not np.isfinite(drawn.potentials).all():
         raise FitError("A chain found no sites for which a geodesic exists. Raise the floor.")
     return drawn
@@ -107,28 +109,21 @@ def _add_geometry(
     mean = model.mean_metric(xp.asarray(flat[:: 1 + len(flat) // _LEVEL_SAMPLES]))
     scene.add_nu(scaled(mean, frame.radius), frame.out(flat))
     _add_landscape(scene, model)
-    if model.weighed:
-        scene.arrays["left_out"] = model.weighed.left_out
-        for name, part in (
-            model.weighed.bootstrap._asdict() if model.weighed.bootstrap else {}
-        ).items():
-            scene.arrays[f"bootstrap_{name}"] = part
-    known = model.anchors.relaxed(xp.asarray(best[None]), tries=2) if model.anchors else None
-    if known:
-        paths = xp.asarray(frame.origin[:, None]) + frame.radius * known.paths
-        known = known._replace(paths=paths, actions=known.actions * frame.radius**2)
+    if weighed := model.weighed:
+        resampled = weighed.bootstrap._asdict() if weighed.bootstrap else {}
+        scene.arrays |= {f"bootstrap_{name}": part for name, part in resampled.items()}
+        scene.arrays["left_out"] = weighed.left_out
     metric = scaled(model.best_metric(xp.asarray(best)), frame.radius)
-    scene.add_geodesics(list(GEODESICS), metric, xp, observe, known)
+    scene.add_geodesics(list(GEODESICS), metric, xp, observe, model.known_path(xp.asarray(best)))
     return metric
 
 
 def _add_landscape(scene: Scene, model: Model) -> None:
     """Without the prior's far tails, unless landmarks lie there."""
     lattice, values = model.posterior.landscape.lattice, model.posterior.landscape.values
-    extent = (
-        np.abs(np.r_[scene.source, scene.target] - model.frame.origin).max() / model.frame.radius
-    )
-    shown = np.abs(lattice.ticks) <= max(_LANDSCAPE_REACH, 1.3 * extent) + 1e-9
+    extent = np.abs(np.r_[scene.source, scene.target] - model.frame.origin).max()
+    reach = max(_LANDSCAPE_REACH, 1.3 * extent / model.frame.radius)
+    shown = np.abs(lattice.ticks) <= reach + 1e-9
     cube = to_host(values).reshape(lattice.shape)[np.ix_(*[shown] * lattice.axes)]
     ticks = model.frame.out(lattice.ticks[shown, None]).T
     scene.arrays |= {"landscape": cube, "landscape_ticks": ticks}

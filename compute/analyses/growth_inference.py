@@ -11,12 +11,16 @@ from compute.analyses.growth_settings import GrowthSettings, MetricSettings
 from compute.errors import InputError
 from compute.kernels.arrays import Array, Namespace, namespace, to_host
 from compute.metamorphosis import evidence
-from compute.metamorphosis.anchors import Anchors
 from compute.metamorphosis.examples import PRINTED
 from compute.metamorphosis.frozen import Frozen
-from compute.metamorphosis.geodesic_posterior import Calibrated, geodesic_posterior
+from compute.metamorphosis.geodesic_posterior import (
+    Calibrated,
+    GeodesicPosterior,
+    geodesic_posterior,
+)
 from compute.metamorphosis.hamiltonian import Metric
 from compute.metamorphosis.lattice import Floats
+from compute.metamorphosis.paths import Relaxed
 from compute.metamorphosis.sampling import Posterior
 from compute.metamorphosis.starts import Pair
 from compute.progress import Observer, Progress
@@ -89,12 +93,24 @@ class Model:
     posterior: Posterior
     metric: Metric
     notes: list[str]
-    anchors: Anchors | None = None
+    geodesics: GeodesicPosterior | None = None
     """If the likelihood comes from full geodesics."""
     frozen: Frozen | None = None
     """If it does not."""
     frozen_error: float | None = None
     weighed: Weighed | None = None
+
+    @property
+    def slow(self) -> bool:
+        return self.geodesics is not None and not self.geodesics.tabulated
+
+    def known_path(self, centroids: Array) -> Relaxed | None:
+        """The anchors' best path for one (centroid, axis), in the data's coordinates."""
+        if self.geodesics is None:
+            return None
+        (origin, radius), found = self.frame, self.geodesics.anchors.relaxed(centroids[None], 2)
+        paths = namespace(centroids).asarray(origin[:, None]) + radius * found.paths
+        return Relaxed(paths, radius**2 * found.actions, radius * found.gradients)
 
     def best_metric(self, centroids: Array) -> Metric:
         return evidence.best_metric(self.frozen, centroids) if self.frozen else self.metric
@@ -122,7 +138,7 @@ def model_for(pair: MeanPair, settings: GrowthSettings, xp: Namespace, observe: 
             f"but the landmarks reach {extent:.4g}. The calibrated model searches the whole shape."
         )
     found = geodesic_posterior(ends, metric, settings.centroids, observe=observe)
-    return Model(frame, found.posterior, metric, notes, found.anchors)
+    return Model(frame, found.posterior, metric, notes, found)
 
 
 def _calibrated(
@@ -149,7 +165,7 @@ def _calibrated(
     if error > LARGEST_FROZEN_ERROR:
         likelihood, reach = Calibrated(ends, metric), whole.lattice.ticks[-1]
         found = geodesic_posterior(ends, metric, settings.centroids, likelihood, reach, observe)
-        return Model(frame, found.posterior, metric, notes, found.anchors, frozen_error=error)
+        return Model(frame, found.posterior, metric, notes, found, frozen_error=error)
     weighed = _weighed(pair, frame, frozen, whole, settings, observe)
     posterior = evidence.frozen_posterior(frozen, whole, settings.centroids)
     return Model(frame, posterior, metric, notes, None, frozen, error, weighed)

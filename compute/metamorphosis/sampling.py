@@ -9,12 +9,13 @@ from the landscape, which carries a chain between modes.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from compute.checkpoints import in_parts
 from compute.kernels.arrays import Array, namespace, to_host
 from compute.metamorphosis.lattice import Floats, Landscape
 from compute.progress import Observer, Status, drive, unobserved
@@ -50,7 +51,7 @@ class Chains(NamedTuple):
     failed: int
     draws: Floats  # (iteration, chain, centroid, axis), with the warm-up
     drawn_potentials: Floats
-    accepted: Floats  # (iteration,), the share of chains that moved
+    accepted: Floats
 
 
 class Drawn(NamedTuple):
@@ -76,26 +77,38 @@ class Sampler:
     seed: int = 0
     fixed_step: float | None = None
     """beta. By default it is tuned during the warm-up."""
+    first_chain: int = 0
 
     @property
     def warm_up(self) -> int:
         return min(max(100, self.draws // 5), 1000)
 
-    def run(self, observe: Observer = unobserved) -> Drawn:
-        end, first = drive(self, "Sampling", observe).state, self.warm_up
-        jumps, accepted = self._jumps(np.arange(first, end.iteration)), end.accepted[first:]
-        rates = (
-            float(accepted[~jumps].mean()),
-            float(accepted[jumps].mean()) if jumps.any() else None,
+    def run(self, observe: Observer = unobserved, batch: int | None = None) -> Drawn:
+        """Each batch of chains tunes its own step, so that another worker can take it."""
+        firsts = range(0, self.chains, batch or self.chains)
+
+        def part(number: int) -> dict[str, Array]:
+            first, count = firsts[number], min(firsts.step, self.chains - firsts[number])
+            stage = f"Sampling, batch {number + 1} of {len(firsts)}" if firsts[1:] else "Sampling"
+            end = drive(replace(self, chains=count, first_chain=first), stage, observe).state
+            return {name: np.asarray(getattr(end, name)) for name in Chains._fields[4:]}
+
+        ends = in_parts(len(firsts), part)
+        draws, potentials, accepted = (
+            np.concatenate([end[name][self.warm_up :].swapaxes(0, 1) for end in ends])
+            for name in Chains._fields[-3:]
         )
-        draws, potentials = end.draws[first:].swapaxes(0, 1), end.drawn_potentials[first:].T
-        return Drawn(draws, potentials, end.step, *rates, end.failed)
+        jumps = self._jumps(self.warm_up + np.arange(self.draws))
+        walked = float(accepted[:, ~jumps].mean())
+        jumped = float(accepted[:, jumps].mean()) if jumps.any() else None
+        step = float(np.mean([end["step"] for end in ends]))
+        return Drawn(draws, potentials, step, walked, jumped, sum(int(e["failed"]) for e in ends))
 
     def start(self) -> Chains:
         count, places = self.warm_up + self.draws, (self.chains, self.centroids)
         point, failed = self._measured(self._anywhere(self._random(0), places))
         draws = np.zeros((count, *point.centroids.shape))
-        records = draws, np.zeros((count, self.chains)), np.zeros(count)
+        records = draws, np.zeros(draws.shape[:2]), np.zeros(draws.shape[:2], bool)
         return Chains(*point, 0, self.fixed_step or _FIRST_STEP, failed, *records)
 
     def step(self, state: Chains) -> Chains:
@@ -112,8 +125,8 @@ class Sampler:
         )
         state.draws[now] = to_host(point.centroids)
         state.drawn_potentials[now] = to_host(point.potentials)
-        state.accepted[now] = float(taken.mean())
-        step = state.step if jumping else self._tuned(state.step, state.accepted[now], now)
+        state.accepted[now] = to_host(taken)
+        step = state.step if jumping else self._tuned(state.step, state.accepted[now].mean(), now)
         return Chains(*point, now + 1, step, state.failed + failed, *state[-3:])
 
     def status(self, state: Chains) -> Status:
@@ -125,7 +138,7 @@ class Sampler:
         return (iteration % 2 == 1) & (self.method == "mala")
 
     def _random(self, iteration: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, iteration])
+        return np.random.default_rng([self.seed, self.first_chain, iteration])
 
     def _tuned(self, step: float, accepted: float, iteration: int) -> float:
         if self.fixed_step or iteration >= self.warm_up:

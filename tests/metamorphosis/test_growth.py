@@ -165,7 +165,7 @@ def test_pairs_are_found_by_a_column_however_its_values_are_typed():
         [0, 3, 4],
         [1, 2],
     )
-    with pytest.raises(InputError, match="no age '8'. Choose two of: 7, 30, 150"):
+    with pytest.raises(InputError, match=r"no age '8'\. Choose two of: 7, 30, 150"):
         choose(cohort, GrowthSettings(by="age", source="8", target="150"))
     with pytest.raises(InputError, match="must name each individual once"):
         choose(cohort, GrowthSettings(by="age", paired_by="age", **ends))
@@ -207,7 +207,7 @@ def test_the_commands_keep_their_contract(tmp_path, capsys):
     files = [tmp_path / name for name in ("a.csv", "b.csv")]
     for file, points in zip(files, (SQUARE, PULLED), strict=True):
         np.savetxt(file, points, delimiter=",", header="x,y", comments="")
-    options = "--model paper --growth-width 0.4 --floor 0.05 --centroids 2 --sampler pcn".split()
+    options = ["--model", "paper", "--growth-width", "0.4", "--floor", "0.05", "--centroids", "2", "--sampler", "pcn"]
     assert (
         anatlas("growth", *files, "--out", tmp_path / "g", *options, "--samples", 40, "--chains", 2)
         == 0

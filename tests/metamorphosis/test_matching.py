@@ -69,8 +69,8 @@ def test_without_nu_shooting_is_the_atlas_s(axes):
     geodesic = Shooter(pair, Metric(0.8, 1, 0, 0), centroids[:0], 64).shoot(momenta)
     atlas = Deformation(pair.source.T, 0.8, "midpoint", 400, np.float64)
     ends = atlas.carry(momenta.T, np.concatenate([pair.source.T, carried]))
-    assert geodesic.positions[-1].T == pytest.approx(ends[:5], abs=1e-5)
-    assert geodesic.carry(carried.T)[-1].T == pytest.approx(ends[5:], abs=1e-5)
+    assert pytest.approx(ends[:5], abs=1e-5) == geodesic.positions[-1].T
+    assert pytest.approx(ends[5:], abs=1e-5) == geodesic.carry(carried.T)[-1].T
 
 
 def test_lddmm_is_exact_where_it_can_be():

@@ -126,3 +126,9 @@ def test_summaries_ignore_how_centroids_are_numbered(seed, count, axes):
         list(diagnostics.invariant_series(s, potentials).values()) for s in (samples, shuffled)
     )
     np.testing.assert_allclose(*series, atol=1e-12)
+
+
+def test_batches_of_chains_differ_and_do_not_depend_on_each_other():
+    whole, first = (Sampler(posterior_of(gaussian), "mala", 1, n, 20).run(batch=2) for n in (5, 2))
+    np.testing.assert_equal(whole.samples[:2], first.samples)
+    assert len(np.unique(whole.samples[:, -1])) == 5 * 2
