@@ -1,6 +1,6 @@
 """The generated CUDA source: compiled by NVRTC, and run by g++ or by a card."""
 
-import inspect
+import re
 
 import numpy as np
 import pytest
@@ -8,19 +8,22 @@ import pytest
 from compute.kernels import cuda, formulas
 from compute.kernels.formulas import Layout
 from compute.kernels.sums import FAR, mutual_sums, pair_sum, self_sum
-from tests.kernels.dense import VECTORS, assert_sums_agree, dense_sum, random_table
+from tests.kernels.dense import FORMULAS, assert_sums_agree, dense_sum, random_table, vectors_of
 
 SIZES = [(1, 1, 1, 1), (3, 3, 65, 31), (1, 2, 257, 97), (2, 1, 5, 1031), (2, 2, 531, 64)]
 """Batches of rows and of columns, rows and columns: part-filled blocks, and uneven slices."""
 every_kernel = pytest.mark.parametrize(
     ("formula", "dimension", "dtype"),
-    [(f, dimension, t) for f in VECTORS for dimension in (2, 3) for t in (np.float32, np.float64)],
+    [(f, dimension, t) for f in FORMULAS for dimension in (2, 3) for t in (np.float32, np.float64)],
 )
 
 
-def test_no_formula_is_left_out_of_these_tests():
-    functions = inspect.getmembers(formulas, inspect.isfunction)
-    assert {f for _, f in functions if "offset" in inspect.signature(f).parameters} == set(VECTORS)
+def test_no_formula_is_left_out_of_these_tests(pytestconfig):
+    code = "".join(
+        path.read_text("utf-8") for path in pytestconfig.rootpath.glob("compute/**/*.py")
+    )
+    names = re.findall(r"def (\w+)\(\s*k: Scalar", code)
+    assert sorted(names) == sorted(formula.__name__ for formula in FORMULAS)
 
 
 @every_kernel
@@ -28,8 +31,9 @@ def test_nvrtc_compiles_every_kernel_for_sm_90_with_its_rows_in_registers(
     formula, dimension, dtype
 ):
     nvrtc = pytest.importorskip("cupy_backends.cuda.libs.nvrtc")
-    for row_vectors in {VECTORS[formula][0], VECTORS[formula][1]}:
-        layout = Layout(row_vectors, VECTORS[formula][1], dimension, np.dtype(dtype))
+    fewest, column_vectors = vectors_of(formula, dimension)
+    for row_vectors in {fewest, max(fewest, 2)}:  # in a self sum, rows carry the columns' vector
+        layout = Layout(row_vectors, column_vectors, dimension, np.dtype(dtype))
         program = nvrtc.createProgram(cuda.source(formula, layout), "pair_sum.cu", (), ())
         try:
             nvrtc.compileProgram(program, ["-arch=sm_90", "-std=c++17", "-ftz=true"])
@@ -45,7 +49,7 @@ def test_nvrtc_compiles_every_kernel_for_sm_90_with_its_rows_in_registers(
 
 @every_kernel
 def test_every_kernel_gives_the_dense_sum(xp, formula, dimension, dtype):
-    rng, (row_vectors, column_vectors) = np.random.default_rng(0), VECTORS[formula]
+    rng, (row_vectors, column_vectors) = np.random.default_rng(0), vectors_of(formula, dimension)
     for row_batches, column_batches, n, m in SIZES:
         rows = random_table(rng, row_batches, row_vectors, dimension, n, dtype)
         columns = random_table(rng, column_batches, column_vectors, dimension, m, dtype)

@@ -2,16 +2,9 @@
 
 import numpy as np
 
+from compute.attachment.comparisons import _tensor_varifold
 from compute.kernels import formulas
 
-VECTORS = {
-    formulas.convolution: (1, 2),
-    formulas.flow_adjoint: (2, 2),
-    formulas.current: (2, 2),
-    formulas.varifold: (2, 2),
-    formulas.geodesic_adjoint: (4, 4),
-}
-"""How many vectors a row and a column carry, the position included."""
 TOLERANCE = {np.float32: 3e-6, np.float64: 1e-13}
 
 
@@ -25,6 +18,11 @@ def _geodesic_adjoint(offset, a, b):
     return spread * _dot(a[0], b[0]) / 2 - offset * work, b[1] + b[0] * _dot(spread, offset)
 
 
+def _tensor(offset, a, b):
+    pulled = np.concatenate([_dot(line, a[0]) for line in b], axis=1)
+    return pulled, offset * _dot(pulled, a[0])
+
+
 _TERMS = {
     formulas.convolution: lambda offset, a, b: [b[0]],
     formulas.flow_adjoint: lambda offset, a, b: [offset * _dot(a[0], b[0])],
@@ -34,7 +32,19 @@ _TERMS = {
         offset * _dot(a[0], b[0]) ** 2,
     ],
     formulas.geodesic_adjoint: _geodesic_adjoint,
+    _tensor_varifold: _tensor,
 }
+FORMULAS = list(_TERMS)
+
+
+def vectors_of(formula, dimension):
+    """How many vectors a row and a column carry, the position included."""
+    unusual = {
+        formulas.convolution: (1, 2),
+        formulas.geodesic_adjoint: (4, 4),
+        _tensor_varifold: (2, 1 + dimension),
+    }
+    return unusual.get(formula, (2, 2))
 
 
 def dense_sum(formula, rows, columns):

@@ -9,7 +9,7 @@ from compute.kernels import formulas
 from compute.kernels.order import TILE, compact_order
 from compute.kernels.sums import FAR, mutual_sums, pair_sum, self_sum
 from compute.kernels.threads import using_threads
-from tests.kernels.dense import VECTORS, assert_sums_agree, dense_sum, random_table
+from tests.kernels.dense import FORMULAS, assert_sums_agree, dense_sum, random_table, vectors_of
 
 seeds = st.integers(0, 2**32 - 1)
 sizes = st.sampled_from([1, 2, 7, 15, 16, 17, 33, 127, 129, 150])
@@ -25,23 +25,28 @@ def in_compact_order(table):
 
 
 @layouts
-@pytest.mark.parametrize("formula", VECTORS)
+@pytest.mark.parametrize("formula", FORMULAS)
 @settings(max_examples=10)
 @given(seed=seeds, n=sizes, m=sizes, batch=batches, spread=spreads)
 def test_pair_sum_is_the_dense_sum(formula, dimension, dtype, seed, n, m, batch, spread):
-    rng, (row_vectors, column_vectors) = np.random.default_rng(seed), VECTORS[formula]
+    rng, (row_vectors, column_vectors) = np.random.default_rng(seed), vectors_of(formula, dimension)
     rows = in_compact_order(random_table(rng, batch[0], row_vectors, dimension, n, dtype, spread))
     columns = random_table(rng, batch[1], column_vectors, dimension, m, dtype, spread)
     assert_sums_agree(pair_sum(formula, rows, columns), dense_sum(formula, rows, columns), dtype)
 
 
 @layouts
-@pytest.mark.parametrize("formula", [f for f in VECTORS if f is not formulas.flow_adjoint])
+@pytest.mark.parametrize(
+    "formula",
+    [formulas.convolution, formulas.current, formulas.varifold, formulas.geodesic_adjoint],
+)
 @settings(max_examples=10)
 @given(seed=seeds, n=sizes, batch=st.integers(1, 3), spread=spreads)
 def test_self_sum_visits_every_pair_once(formula, dimension, dtype, seed, n, batch, spread):
     rng = np.random.default_rng(seed)
-    points = random_table(rng, batch, VECTORS[formula][1], dimension, n, dtype, spread)
+    points = random_table(
+        rng, batch, vectors_of(formula, dimension)[1], dimension, n, dtype, spread
+    )
     points = in_compact_order(points)
     assert_sums_agree(self_sum(formula, points), dense_sum(formula, points, points), dtype)
 
