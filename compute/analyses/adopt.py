@@ -214,6 +214,7 @@ def _without_project(
     settings = FitSettings(
         **machine.model_dump(include=set(MachineSettings.model_fields)),
         align="none",
+        full_resolution=True,
         deformation_width=deformation.width,
         freeze_control_points=True,
         integrator=deformation.integrator,

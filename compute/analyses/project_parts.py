@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from compute.atlas.control_points import MOST_CONTROL_POINTS
+from compute.atlas.descent import Rules
 from compute.atlas.noise import box_of
 from compute.deformation.model import Momenta
 from compute.deformation.shooting import Integrator
@@ -165,18 +166,18 @@ class Parts:
 
     def settings(self, machine: MachineSettings, max_iterations: int | None) -> FitSettings:
         model, tags = self.project.model, self.project.optimization
-        usual = FitSettings.model_fields["tolerance"].default
         return FitSettings(
             **machine.model_dump(include=set(MachineSettings.model_fields)),
             align="none",
             intensities="keep",
+            full_resolution=True,
             deformation_width=self.width,
             objects={name: self._compared(name, each) for name, each in model.objects.items()},
             freeze_control_points=tags.freeze_control_points or model.template.dense_mode,
             integrator=self.integrator,
             steps=model.deformation.number_of_timepoints - 1,
             max_iterations=tags.max_iterations if max_iterations is None else max_iterations,
-            tolerance=float(np.clip(tags.convergence_tolerance, 1e-12, usual)),
+            tolerance=float(np.clip(tags.convergence_tolerance, 1e-12, Rules.tolerance)),
             precision=model.tags.dtype,
         )
 

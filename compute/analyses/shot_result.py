@@ -39,7 +39,7 @@ def write_shots(
     folder: Path, shots: Mapping[str, Shot], cohort: Cohort, summary: dict[str, Any]
 ) -> ShotResult:
     """`summary` has a `conclusion` and a `method`."""
-    from compute.analyses.fit_files import _write_specimen
+    from compute.analyses.fit_files import write_specimen
 
     first = next(iter(shots.values()))
     save_shots(folder, list(shots.values()))
@@ -51,7 +51,7 @@ def write_shots(
         (folder / kind).mkdir()
     for number, shot in enumerate(shots.values(), 1):
         for end, time in zip(("start", "end"), shot.span, strict=True):
-            _write_specimen(folder, f"shot_{number}_{end}", finite(shot.at(time)))
+            write_specimen(folder, f"shot_{number}_{end}", finite(shot.at(time)))
     (folder / "methods.txt").write_text(summary["method"] + "\n", encoding="utf-8")
     # As for a registration, there is nothing in it but the shapes of single subjects.
     write_summary(folder, "transport", summary | {"shots": list(shots), "subjects": 1})

@@ -18,6 +18,7 @@ from compute.deformation.shots import Shot
 from compute.deformation.transport import Carried, norm, transport
 from compute.device import Device
 from compute.errors import InputError
+from compute.files.names import listed
 from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import prepare
 from compute.preparation.settings import FitSettings, setting
@@ -91,7 +92,7 @@ def _pair(cohort: Cohort, settings: TransportSettings) -> list[int]:
 
 def subject_number(cohort: Cohort, name: str) -> int:
     if name not in cohort.names:
-        raise InputError(f"There is no subject '{name}'. Choose one of the cohort's.")
+        raise InputError(f"There is no subject '{name}'. There are: {listed(cohort.names)}.")
     return cohort.names.index(name)
 
 
