@@ -13,8 +13,8 @@ import numpy as np
 
 from compute.analyses.growth_inference import frame_of
 from compute.analyses.growth_pairs import fitted
-from compute.analyses.growth_report import CONVINCING, SAME_SITE
-from compute.metamorphosis.evidence import freeze, weigh_at_fitting_width
+from compute.analyses.growth_report import SAME_SITE
+from compute.metamorphosis.evidence import CONVINCING, freeze, weigh_at_fitting_width
 from compute.metamorphosis.lattice import Floats
 
 Random = np.random.Generator

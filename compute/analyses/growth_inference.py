@@ -25,7 +25,6 @@ from compute.metamorphosis.sampling import Posterior
 from compute.metamorphosis.starts import Pair
 from compute.progress import Observer, Progress
 
-LARGEST_FROZEN_ERROR = 0.2
 FEWEST_LANDMARKS, FEWEST_TO_RESAMPLE = 4, 3
 _LONGEST_MOVE = 30
 """In the narrower of the two widths."""
@@ -162,7 +161,7 @@ def _calibrated(
     observe(Progress("Checking against the geodesic"))
     mode = namespace(ends.source).asarray(whole.modes())
     metric, error = evidence.best_metric(frozen, mode), evidence.frozen_error(frozen, ends, mode)
-    if error > LARGEST_FROZEN_ERROR:
+    if error > evidence.allowed_error(frozen, whole):
         likelihood, reach = Calibrated(ends, metric), whole.lattice.ticks[-1]
         found = geodesic_posterior(ends, metric, settings.centroids, likelihood, reach, observe)
         return Model(frame, found.posterior, metric, notes, found, frozen_error=error)

@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from compute.analyses.growth_inference import LARGEST_FROZEN_ERROR, Model, Weighed
+from compute.analyses.growth_inference import Model, Weighed
 from compute.analyses.growth_pairs import MeanPair
 from compute.analyses.growth_settings import GrowthSettings
 from compute.metamorphosis.diagnostics import FEWEST_EFFECTIVE, LARGEST_R_HAT, Mixing
+from compute.metamorphosis.evidence import CONVINCING
 from compute.metamorphosis.lattice import Floats
 from compute.preparation.layout import counted
 
-CONVINCING = 1.0
-"""log10 of the Bayes factor from which a site is shown."""
 SAME_SITE = 0.4
 """In RMS radii."""
 FEW_LANDMARKS = 15
@@ -45,6 +44,8 @@ def verdict(model: Model, pair: MeanPair, centroids: int) -> dict[str, Any]:
     else:
         entries |= _assessed(weighed, pair.numbers, model.frame.radius)
         entries["stability"] = _stability(weighed, model.frame.radius)
+        if centroids > 1 and entries["verdict"] == "none":
+            entries["evidence"] += " Several sites can mask each other in this test."
     one_site = weighed.log10_bayes_factor if weighed else None
     return entries | {
         "show_site": entries["verdict"] != "none",
@@ -62,9 +63,9 @@ def _unassessed(model: Model, pair: MeanPair) -> str:
         )
     farthest = pair.numbers[np.linalg.norm(np.subtract(*pair.ends), axis=1).argmax()]
     return (
-        f"The deformation is too large for a Bayes factor: the frozen metric that it rests on is "
-        f"{model.frozen_error:.0%} off the geodesic's action, where {LARGEST_FROZEN_ERROR:.0%} is "
-        "allowed. The map comes from full geodesics and assumes that there was growth. "
+        "The deformation is too large for a Bayes factor: the frozen metric that it rests on is "
+        f"{model.frozen_error:.0%} off the geodesic's action. "
+        "The map comes from full geodesics and assumes that there was growth. "
         f"Landmark {farthest} moves farthest; check that it is placed correctly."
     )
 

@@ -25,6 +25,9 @@ _SPACING, _REACH, _FARTHEST, _MARGIN = 0.15, 1.8, 4.2, 0.3
 _MOST_TICKS = {2: 100, 3: 20}
 _FINER, _DECISIVE = (0.5**0.5, 0.5), 3
 """Shares of the deformation width, and log10 of the factor by which one must fit better."""
+CONVINCING = 1.0
+"""log10 of the Bayes factor that counts as evidence."""
+_SMALL_ERROR, _LARGE_ERROR = 0.1, 0.2
 _HOPELESS = 10.0
 """A floor whose log likelihood is this far below the best is skipped."""
 
@@ -186,3 +189,10 @@ def frozen_error(frozen: Frozen, pair: Pair, centroids: Array) -> float:
         geodesic = lowest_action(pair, frozen.metric(*levels), each)
         errors.append(abs(float(frozen.action(each)[levels]) / geodesic - 1))
     return max(errors)
+
+
+def allowed_error(frozen: Frozen, evidence: Evidence) -> float:
+    """More is allowed where the evidence would survive it, as that of a gross slip does."""
+    at_stake = frozen.midpoints.size / 2 * np.log10(1 + _LARGE_ERROR)
+    survives = evidence.log10_bayes_factors()[0] - at_stake >= CONVINCING
+    return _LARGE_ERROR if survives else _SMALL_ERROR

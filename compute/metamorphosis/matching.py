@@ -16,7 +16,7 @@ SLACK = 0.1
 _FEWEST_INTERVALS, _MOST_INTERVALS, _STEPS_PER_INTERVAL = 4, 64, 8
 _RULE_ERROR = 2.5e-4
 """The relative error allowed after extrapolation, which gains a factor of ten or more."""
-_SHORTEST_STRIDE = 1 / 64
+_SHORTEST_STRIDE, _LOOSEST = 1 / 32, 0.8
 _WORST_CONDITION = 1e7
 
 
@@ -72,19 +72,26 @@ def match(pair: Pair, metric: Metric, centroids: Array, known: Relaxed | None = 
 
 
 def match_smoothly(pair: Pair, width: float, slack: float = SLACK) -> Match:
-    """LDDMM: exact if the landmarks are far enough apart at both ends for that, else inexact."""
+    """LDDMM: exact if the landmarks are far enough apart at both ends for that, else inexact.
+
+    Where shooting cannot come within the slack, the slack is widened.
+    """
     xp = namespace(pair.source)
     none, loose = xp.zeros((0, len(pair.source))), Metric(width, width, 0, slack**2)
     start = match(pair, loose, none).geodesic
     shooter = Shooter(pair, loose._replace(floor=0), none, len(start.positions) - 1, slack)
     inexact = _without_floor(shooter, start)
+    if inexact is None:
+        if slack >= _LOOSEST:
+            raise FitError("Shooting finds no smooth deformation between the two shapes.")
+        return match_smoothly(pair, width, 3 * slack)
     spectra = xp.linalg.eigvalsh(Configuration(loose, none, xp.stack(pair)).kernel)
     apart = bool((spectra[:, 0] * _WORST_CONDITION > spectra[:, -1]).all())
     exact = shooter._replace(slack=0).solve(inexact.momenta[0]) if apart else None
     return _measured(exact or inexact, pair, exact=exact is not None)
 
 
-def _without_floor(shooter: Shooter, geodesic: Geodesic) -> Geodesic:
+def _without_floor(shooter: Shooter, geodesic: Geodesic) -> Geodesic | None:
     """Trade the floor for slack at the end, by strides that shrink when shooting fails."""
     whole, traded, stride = shooter.slack**2, 0.0, 1.0
     trend = 0 * geodesic.momenta[0]
@@ -96,7 +103,7 @@ def _without_floor(shooter: Shooter, geodesic: Geodesic) -> Geodesic:
             trend = (found.momenta[0] - geodesic.momenta[0]) / (share - traded)
             geodesic, traded, stride = found, share, 2 * stride
         elif (stride := (share - traded) / 4) < _SHORTEST_STRIDE:
-            raise FitError("Shooting finds no smooth deformation between the two shapes.")
+            return None
     return geodesic
 
 

@@ -10,7 +10,6 @@ from the landscape, which carries a chain between modes.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ Potential = Callable[[Array], tuple[Array, Array]]
 Method = Literal["mala", "pcn"]
 
 _BEST_ACCEPTANCE = {"mala": 0.55, "pcn": 0.35}
+_RECORDS = ("draws", "drawn_potentials", "accepted")
 _FIRST_STEP, _LONGEST_DRIFT = 0.2, 2.0
 
 
@@ -49,6 +49,8 @@ class Chains(NamedTuple):
     iteration: int
     step: float
     failed: int
+    chances: Floats
+    """The running sum, over the lattice's nodes, of the chance that a jump lands there."""
     draws: Floats  # (iteration, chain, centroid, axis), with the warm-up
     drawn_potentials: Floats
     accepted: Floats
@@ -91,12 +93,12 @@ class Sampler:
             first, count = firsts[number], min(firsts.step, self.chains - firsts[number])
             stage = f"Sampling, batch {number + 1} of {len(firsts)}" if firsts[1:] else "Sampling"
             end = drive(replace(self, chains=count, first_chain=first), stage, observe).state
-            return {name: np.asarray(getattr(end, name)) for name in Chains._fields[4:]}
+            return {name: np.asarray(getattr(end, name)) for name in ("step", "failed", *_RECORDS)}
 
         ends = in_parts(len(firsts), part)
         draws, potentials, accepted = (
             np.concatenate([end[name][self.warm_up :].swapaxes(0, 1) for end in ends])
-            for name in Chains._fields[-3:]
+            for name in _RECORDS
         )
         jumps = self._jumps(self.warm_up + np.arange(self.draws))
         walked = float(accepted[:, ~jumps].mean())
@@ -106,17 +108,17 @@ class Sampler:
 
     def start(self) -> Chains:
         count, places = self.warm_up + self.draws, (self.chains, self.centroids)
-        point, failed = self._measured(self._anywhere(self._random(0), places))
+        chances = self._first_chances()
+        point, failed = self._measured(self._anywhere(chances, self._random(0), places))
         draws = np.zeros((count, *point.centroids.shape))
         records = draws, np.zeros(draws.shape[:2]), np.zeros(draws.shape[:2], bool)
-        return Chains(*point, 0, self.fixed_step or _FIRST_STEP, failed, *records)
+        return Chains(*point, 0, self.fixed_step or _FIRST_STEP, failed, chances, *records)
 
     def step(self, state: Chains) -> Chains:
         xp, now, here = namespace(state.centroids), state.iteration, Point(*state[:3])
         stranded = now < self.warm_up and not xp.isfinite(here.potentials).all()
         random, jumping = self._random(now + 1), stranded or self._jumps(now)
-        move = self._jump if jumping else self._walk
-        there, failed, correction = move(here, state.step, random)
+        there, failed, correction = (self._jump if jumping else self._walk)(here, state, random)
         with np.errstate(invalid="ignore"):
             log_odds = here.potentials - there.potentials + correction
         taken = log_odds > xp.asarray(np.log(random.random(self.chains)))
@@ -127,7 +129,8 @@ class Sampler:
         state.drawn_potentials[now] = to_host(point.potentials)
         state.accepted[now] = to_host(taken)
         step = state.step if jumping else self._tuned(state.step, state.accepted[now].mean(), now)
-        return Chains(*point, now + 1, step, state.failed + failed, *state[-3:])
+        chances = self._learnt_chances(state) if now + 1 == self.warm_up else state.chances
+        return Chains(*point, now + 1, step, state.failed + failed, chances, *state[-3:])
 
     def status(self, state: Chains) -> Status:
         solved = [each for each in state.potentials.tolist() if np.isfinite(each)]
@@ -156,10 +159,10 @@ class Sampler:
         return point, int((inside & ~sound).sum())
 
     def _walk(
-        self, here: Point, beta: float, random: np.random.Generator
+        self, here: Point, state: Chains, random: np.random.Generator
     ) -> tuple[Point, int, Array]:
         """A proposal, its failures, and the log ratio of all but the likelihoods."""
-        xp, rho = namespace(here.centroids), (1 - beta**2) ** 0.5
+        xp, beta, rho = namespace(here.centroids), state.step, (1 - state.step**2) ** 0.5
         noise = xp.asarray(random.normal(size=here.centroids.shape))
         if self.method == "pcn":
             return *self._measured(rho * here.centroids + beta * noise), 0
@@ -175,43 +178,48 @@ class Sampler:
         return there, failed, (forward - _squares(back) - _squares(there.centroids)) / 2
 
     def _jump(
-        self, here: Point, beta: float, random: np.random.Generator
+        self, here: Point, state: Chains, random: np.random.Generator
     ) -> tuple[Point, int, Array]:
         xp, lattice = namespace(here.centroids), self.posterior.landscape.lattice
-        which = (
-            xp.arange(self.chains),
-            xp.asarray(random.integers(self.centroids, size=self.chains)),
-        )
+        which = np.arange(self.chains), random.integers(self.centroids, size=self.chains)
         centroids = here.centroids.copy()
-        centroids[which] = self._anywhere(random, (self.chains,))
-        old, new = (
-            self._log_chances[lattice.nearest(each[which])] + _squares(each) / 2
-            for each in (here.centroids, centroids)
-        )
+        centroids[which] = self._anywhere(state.chances, random, (self.chains,))
+
+        def log_density_over_prior(centroids: Array) -> Array:
+            nodes = to_host(lattice.nearest(centroids[which]))
+            chances = state.chances[nodes + 1] - state.chances[nodes]
+            with np.errstate(divide="ignore"):
+                return xp.asarray(np.log(chances)) + _squares(centroids) / 2
+
+        old, new = map(log_density_over_prior, (here.centroids, centroids))
         return *self._measured(centroids), old - new
 
-    def _anywhere(self, random: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    def _anywhere(
+        self, chances: Floats, random: np.random.Generator, shape: tuple[int, ...]
+    ) -> Array:
         """Places drawn evenly within a node's cell, the node by its chance."""
         lattice, values = self.posterior.landscape.lattice, self.posterior.landscape.values
-        nodes = np.searchsorted(
-            self._running_chances, random.random(shape) * self._running_chances[-1]
-        )
+        nodes = np.searchsorted(chances, random.random(shape) * chances[-1], side="right") - 1
         within = random.uniform(-0.5, 0.5, (*shape, lattice.axes)) * lattice.spacing
         return namespace(values).asarray(lattice.nodes[nodes] + within)
 
-    @cached_property
-    def _log_chances(self) -> Array:
+    def _first_chances(self) -> Floats:
         """The posterior of one centroid, mixed with the prior and with every place that gains."""
         landscape = self.posterior.landscape
-        xp = namespace(landscape.values)
-        prior = xp.exp(xp.asarray(landscape.lattice.log_prior))
-        gains = prior * (xp.maximum(xp.median(landscape.values) - landscape.values, 0) + 1e-9)
+        prior, values = np.exp(landscape.lattice.log_prior), to_host(landscape.values)
+        gains = prior * (np.maximum(np.median(values) - values, 0) + 1e-9)
         share = 0.8 if self.centroids == 1 else 0.4
-        return xp.log(share * landscape.weights() + (1 - share) * (prior + gains / gains.sum()) / 2)
+        rest = (1 - share) * (prior + gains / gains.sum()) / 2
+        return np.r_[0, np.cumsum(share * to_host(landscape.weights()) + rest)]
 
-    @cached_property
-    def _running_chances(self) -> Floats:
-        return np.cumsum(np.exp(to_host(self._log_chances)))
+    def _learnt_chances(self, state: Chains) -> Floats:
+        """Several centroids also go where one would not, so add where the warm-up took them."""
+        if self.centroids == 1:
+            return state.chances
+        visited = state.draws[self.warm_up // 2 : self.warm_up]
+        nodes = self.posterior.landscape.lattice.nearest(visited).ravel()
+        counts = np.bincount(nodes + 1, minlength=len(state.chances))
+        return (state.chances + np.cumsum(counts) / len(nodes)) / 2
 
 
 def _squares(centroids: Array) -> Array:

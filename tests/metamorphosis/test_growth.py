@@ -117,7 +117,7 @@ def test_too_large_a_deformation_gets_the_geodesic_posterior_and_no_bayes_factor
     target = SQUARE.copy()
     target[4] = [0.399, 0.499]
     summary = run(tmp_path, cohort_of(SQUARE, target), floor=1e-3, growth_width=0.3).summary
-    assert summary["frozen_error"] > 0.2
+    assert summary["frozen_error"] > 0.1
     assert (summary["log10_bayes_factor"], summary["verdict"]) == (None, "not-assessed")
     assert "too large" in summary["evidence"]
 
@@ -207,7 +207,18 @@ def test_the_commands_keep_their_contract(tmp_path, capsys):
     files = [tmp_path / name for name in ("a.csv", "b.csv")]
     for file, points in zip(files, (SQUARE, PULLED), strict=True):
         np.savetxt(file, points, delimiter=",", header="x,y", comments="")
-    options = ["--model", "paper", "--growth-width", "0.4", "--floor", "0.05", "--centroids", "2", "--sampler", "pcn"]
+    options = [
+        "--model",
+        "paper",
+        "--growth-width",
+        "0.4",
+        "--floor",
+        "0.05",
+        "--centroids",
+        "2",
+        "--sampler",
+        "pcn",
+    ]
     assert (
         anatlas("growth", *files, "--out", tmp_path / "g", *options, "--samples", 40, "--chains", 2)
         == 0
