@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from compute.analyses.atlas import plan_atlas
 from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import fit_and_write, workplace
 from compute.analyses.results import Analysis
-from compute.preparation.plan import plan_fit
-from compute.preparation.prepare import Prepared, prepare
+from compute.preparation.prepare import Prepared
 from compute.preparation.settings import FitSettings
 from compute.progress import Observer, unobserved
 from compute.shapes.cohort import Cohort
@@ -25,9 +25,7 @@ def preview(
 ) -> FitResult:
     settings = settings or FitSettings()
     with workplace(out, settings) as (folder, device):
-        whole = prepare(cohort, settings, observe)
-        whole.require_usable()
-        plan = plan_fit(settings, whole.cohort.specimens)
+        whole, plan = plan_atlas(cohort, settings, observe)
         order = np.random.default_rng(settings.seed).permutation(len(whole.cohort))
         chosen = sorted(order[:SUBJECTS].tolist())
         few = Prepared(whole.cohort.select(chosen), whole.transforms[chosen])

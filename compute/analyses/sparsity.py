@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from compute.analyses.atlas import plan_atlas
 from compute.analyses.fitting import Fitter, NoControlPointError, workplace
 from compute.analyses.results import Analysis, Result, write_summary
 from compute.atlas.sparse import emptying_gamma
 from compute.errors import InputError
 from compute.files.tables import write_csv
-from compute.preparation.plan import plan_fit
-from compute.preparation.prepare import prepare
 from compute.preparation.settings import FitSettings, setting
 from compute.progress import Observer, Progress, reporting, unobserved
 from compute.shapes.cohort import Cohort, StoredSpecimens, save_specimens
@@ -56,9 +55,7 @@ def sparsity(
     if settings.sparsity:
         raise InputError("The path chooses its own values of the sparsity. Leave that one out.")
     with workplace(out, settings) as (folder, device):
-        prepared = prepare(cohort, settings, observe, reference=template)
-        prepared.require_usable()
-        plan = plan_fit(settings, prepared.cohort.specimens, prepared.reference, control_points)
+        _, plan = plan_atlas(cohort, settings, observe, template, control_points)
         fitter = Fitter(plan, device, observe)
         grouped = settings.sparsity_by == "cohort"
         most = emptying_gamma(fitter.descent, fitter.smooth.state, grouped) * plan.problem.width

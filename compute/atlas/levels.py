@@ -17,7 +17,7 @@ from compute.kernels.threads import parallel_map
 from compute.shapes.mesh import Mesh, Specimen
 
 _SPACING = 0.8
-"""The size of a coarse cell, in attachment widths. Half a deformation width counts if it is less."""
+"""The size of a coarse cell, in attachment widths. Half the deformation width bounds those."""
 _IMAGE_SPACINGS = (0.5, 0.25)
 """The sizes of coarse voxels, in deformation widths."""
 _WORTHWHILE = 0.6

@@ -14,6 +14,7 @@ from compute.files.cohorts import read_cohort
 from compute.preparation.plan import plan_fit
 from compute.preparation.settings import FitSettings
 from compute.preparation.suggestions import radius
+from compute.shapes.cohort import Cohort
 from compute.shapes.distance import mean_distance
 from compute.shapes.mesh import all_points, landmarks, with_points
 from tests.atlas.problems import ellipsoid, outline
@@ -62,3 +63,17 @@ def test_a_preview_and_a_check_use_the_whole_cohorts_settings(shared, tmp_path):
     brief, plan = preview(cohort, tmp_path / "a"), check(cohort, tmp_path / "b").plan(FitSettings())
     assert brief.summary["subjects"] == len(brief.cohort) == 4
     assert brief.summary["settings"]["noise"] == pytest.approx(plan.settings.noise)
+
+
+def test_the_atlas_does_not_depend_on_the_first_template_or_its_pose(tmp_path):
+    lopsided = outline(60).moved_to(outline(60).points * [1, 1.6])
+    specimens = varied(lopsided)
+    cohort, turn = Cohort("abcde", specimens), np.array([[0.6, 0.8], [-0.8, 0.6]])
+    start = {"shape": lopsided.moved_to(specimens[3]["shape"].points @ turn + 9)}
+    one, other = (
+        build_atlas(cohort, tmp_path / "a"),
+        build_atlas(cohort, tmp_path / "b", template=start),
+    )
+    assert mean_distance(one.template["shape"], other.template["shape"]) < 0.015 * radius(
+        [lopsided]
+    )
