@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -35,9 +36,11 @@ def choice(name: str, *choices: str) -> str:
 
 def address(name: str, *schemes: str) -> str:
     """The message leaves the value out, since it may hold a password."""
-    if text(name) and urlsplit(text(name)).scheme not in schemes:
-        raise InputError(f"ANATLAS_{name} must begin with {':// or '.join(schemes)}://.")
-    return text(name)
+    with suppress(ValueError):
+        url = urlsplit(text(name))
+        if not text(name) or (url.scheme in schemes and url.port != 0):
+            return text(name)
+    raise InputError(f"ANATLAS_{name} must be an address such as {schemes[0]}://HOST:PORT.")
 
 
 def database(data: DataFolder) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import socket
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from itertools import count
@@ -41,10 +42,30 @@ def run_worker(queue: str, *, supervised: bool = False) -> None:
 
     with ExitStack() as held:
         name = _take_place(queue, held)
+        if not supervised:
+            _await_the_server()
         retire(name, died=True)
         if supervised:
             _beside(_end_with_parent, name)
         _consume(queue, name)
+
+
+def _await_the_server() -> None:
+    """It is the server that makes and upgrades the database's tables."""
+    from django.db import OperationalError, connection
+    from django.db.migrations.executor import MigrationExecutor
+
+    for tries in count():
+        try:
+            executor = MigrationExecutor(connection)
+            if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                return
+            cause = "`anatlas serve` has yet to make its tables"
+        except OperationalError as error:
+            cause = str(error)
+        if tries % TIDY_EVERY == 0:
+            log.warning("The worker waits for the database: %s", cause)
+        time.sleep(ALIVE_SECONDS)
 
 
 def _take_place(queue: str, held: ExitStack) -> str:
@@ -59,6 +80,7 @@ def _take_place(queue: str, held: ExitStack) -> str:
 
 def _consume(queue: str, name: str) -> None:
     from celery import signals
+    from celery.exceptions import SecurityWarning
 
     from webapp.runs.broker import WAKE, app
     from webapp.runs.work import drain
@@ -78,6 +100,8 @@ def _consume(queue: str, name: str) -> None:
     def keep_django_logging(**_: object) -> None:
         """A receiver's presence tells Celery to leave logging as it is."""
 
+    # Its advice names an option that Anatlas lacks, and concerns pickles, which are not accepted.
+    warnings.simplefilter("ignore", SecurityWarning)
     alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
     app.Worker(hostname=name, queues=[queue], pool_cls="solo", quiet=True, **alone).start()
 
@@ -97,6 +121,8 @@ def _keep_reporting(name: str, queue: str, megabytes: float) -> None:
     for beat in count():
         try:
             report_alive(name, queue, megabytes)
+            if alive := environment.text("ALIVE_FILE"):
+                Path(alive).touch()
             if beat % TIDY_EVERY == 0:
                 prune_local_copies()
         except Exception as error:

@@ -1,26 +1,10 @@
 """One real `anatlas serve` for all browser tests, and tabs that are signed in to it."""
 
-import os
-import re
-import subprocess
-import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-PATIENCE_MS = 120_000
-"""Long enough for a first run to compile the kernels on a busy machine."""
-
-
-@dataclass(frozen=True)
-class Server:
-    url: str
-    first_account: str
-    data: Path
-    process: subprocess.Popen
-    username: str = "researcher"
-    password: str = "a jaw to draw"
+from tests.webapp.running import PASSWORD, PATIENCE, USERNAME, Site
 
 
 def pytest_collection_modifyitems(items):
@@ -31,18 +15,9 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def server(browser, tmp_path_factory):
-    data = tmp_path_factory.mktemp("served")
-    options = ["--port", "0", "--data-dir", str(data), "--no-browser"]
-    command = [sys.executable, "-m", "compute.cli.main", "serve", *options]
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("ANATLAS_")}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=clean) as process:
-        try:
-            addresses = (re.search(r"(http://\S+)/accounts/\S+", line) for line in process.stdout)
-            found = next(filter(None, addresses), None)
-            assert found, "The server ended without printing its one-time address."
-            yield Server(found[1], found[0], data, process)
-        finally:
-            process.terminate()
+    with Site(tmp_path_factory.mktemp("served")) as site:
+        site.serve()
+        yield site
 
 
 @pytest.fixture(scope="session")
@@ -51,9 +26,9 @@ def session_cookies(browser, server):
     with browser.new_context() as context:
         page = context.new_page()
         page.goto(server.first_account)
-        page.get_by_label("Username").fill(server.username)
-        page.get_by_label("Password", exact=True).fill(server.password)
-        page.get_by_label("Password (again)").fill(server.password)
+        page.get_by_label("Username").fill(USERNAME)
+        page.get_by_label("Password", exact=True).fill(PASSWORD)
+        page.get_by_label("Password (again)").fill(PASSWORD)
         page.get_by_role("button", name="Create the account").click()
         page.wait_for_url(f"{server.url}/")
         return context.cookies()
@@ -64,7 +39,7 @@ def page(browser, server):
     """A fresh tab. A script error, a breach of the content policy or a 5xx fails the test."""
     from playwright.sync_api import expect
 
-    expect.set_options(timeout=PATIENCE_MS)
+    expect.set_options(timeout=1000 * PATIENCE)
     faults = []
 
     def on_console(message):

@@ -4,8 +4,7 @@ import shutil
 
 import pytest
 
-from compute.files.vtk import write_vtk
-from compute.shapes.synthetic import demo_cohort
+from tests.webapp.cohorts import surface_files
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -14,14 +13,7 @@ PLOT = "document.querySelector('.plot')"
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Six synthetic surfaces with their table."""
-    folder, cohort = tmp_path_factory.mktemp("cohort") / "amygdalae", demo_cohort()
-    folder.mkdir()
-    rows = ["subject,group"]
-    for number, subject in enumerate([0, 1, 2, 13, 14, 15], 1):
-        write_vtk(folder / f"s{number}.vtk", cohort.specimens[subject]["amygdala"])
-        rows.append(f"s{number},{cohort.table['group'][subject]}")
-    (folder / "subjects.csv").write_text("\n".join(rows))
+    surface_files(folder := tmp_path_factory.mktemp("cohort") / "amygdalae")
     return folder
 
 

@@ -124,7 +124,8 @@ class Site(ExitStack):
 
     def finished(self, run, state="done"):
         until(lambda: self.now(run)["state"] not in ("queued", "running"))
-        assert (run := self.now(run))["state"] == state, run["error"] + self.logged()
+        run = self.now(run)
+        assert run["state"] == state, run["error"] + self.logged()
         return run
 
     def result(self, run):

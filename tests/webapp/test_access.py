@@ -14,6 +14,7 @@ from tests.webapp.cohorts import COVARIATE, NAME
 from webapp.accounts import services as accounts
 from webapp.accounts import tokens
 from webapp.accounts.models import Invitation, Token
+from webapp.runs.catalogue import OF_A_STUDY
 from webapp.runs.models import Run
 
 OWNER = {"owner"}
@@ -35,7 +36,7 @@ RULES = {
     **{
         f"accounts/{page}": {"get": ANYONE, "post": ANYONE}
         for page in (
-            *("login/", "signup/", "password/reset/"),
+            *("login/", "logout/", "signup/", "password/reset/"),
             "^password/reset/key/(?P<uidb36>[0-9A-Za-z]+)-(?P<key>.+)/$",
         )
     },
@@ -51,7 +52,7 @@ RULES = {
     "accounts/^confirm-email/(?P<key>[-:\\w]+)/$": {"get": ANYONE, "post": NOBODY},
     **{
         f"accounts/{page}/": {"get": SIGNED_IN, "post": SIGNED_IN}
-        for page in ("logout", "email", "password/change", "password/set")
+        for page in ("email", "password/change", "password/set")
     },
     "accounts/tokens/<int:token_id>/revoke/": {"post": OWNER},
     "accounts/people/": {"get": ADMINISTRATOR, "post": ADMINISTRATOR},
@@ -111,7 +112,7 @@ RULES = {
     f"api/{RUN}/links": {"post": OWNER},
     "api/links/<uuid:link_id>": {"delete": OWNER},
     **{
-        f"api/{STUDY}/runs/{name}" if each.source == "cohort" else f"api/{RUN}/{name}": {
+        f"api/{STUDY}/runs/{name}" if each.source in OF_A_STUDY else f"api/{RUN}/{name}": {
             "post": EDITORS
         }
         for name, each in ANALYSES.items()

@@ -1,10 +1,13 @@
 """The analyses of an atlas, and the other analyses of a cohort."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from compute.analyses.catalogue import open_result
 from tests.webapp.cohorts import NAME, landmark_files
-from webapp.runs.catalogue import of_the_cohort
+from webapp.runs.catalogue import of_a_study
 from webapp.runs.models import Run
 from webapp.storage import local_folder, names_under
 from webapp.studies.models import StudyFile
@@ -66,8 +69,8 @@ def test_a_deleted_atlas_takes_its_children_and_their_uploads_along(owner, atlas
     assert len(list(names_under(f"{owner.study}/uploads"))) == StudyFile.objects.count() == 9
 
 
-@pytest.mark.parametrize("analysis", of_the_cohort(), ids=lambda each: each.name)
-def test_every_analysis_of_a_cohort_has_a_form_that_starts_it(checked, analysis):
+@pytest.mark.parametrize("analysis", of_a_study(), ids=lambda each: each.name)
+def test_every_analysis_of_a_study_has_a_form_that_starts_it(checked, analysis):
     assert f"new/{analysis.name}/" in checked.page()
     page = checked.page(f"new/{analysis.name}/")
     assert all(
@@ -93,3 +96,15 @@ def test_growth_offers_subjects_or_the_values_of_the_chosen_column(checked, work
     matching = checked.ask(growth.pk, "matching", sites=[[0, 0, 0]])
     work()
     assert result(matching).sites.tolist() == [[0, 0, 0]]
+
+
+def test_a_zipped_project_runs_and_its_atlas_gets_modes(owner, work, shared, tmp_path):
+    project = shared / "data/formats/deformetrica/skulls_atlas"
+    archive = Path(shutil.make_archive(tmp_path / "project", "zip", project))
+    owner.upload({archive.name: archive.read_bytes()})
+    work()
+    assert "hold a Deformetrica project" in owner.page()
+    run = owner.start("deformetrica")
+    work()
+    assert result(run).analysis == "atlas"
+    assert [each.state for each in Run.objects.filter(analysis="modes")] == ["done"]

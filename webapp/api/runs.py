@@ -9,7 +9,7 @@ from compute.preparation.settings import FitSettings
 from webapp.accounts.models import SignedInRequest
 from webapp.api.schemas import RunOut, SweepIn
 from webapp.runs import children, services
-from webapp.runs.catalogue import COHORT, NEW_SPECIMENS, about, takes
+from webapp.runs.catalogue import NEW_SPECIMENS, OF_A_STUDY, about, takes
 from webapp.runs.forecast import Forecast, forecast
 from webapp.runs.pipeline import analyses_of
 from webapp.studies.models import Role
@@ -34,15 +34,15 @@ def _add_start(analysis: Analysis) -> None:
         given = settings.model_dump(exclude_unset=True)
         return Status(202, children.ask(request.user, run_id, name, given, True, upload))
 
-    on_cohort = analysis.source == COHORT
+    on_study = analysis.source in OF_A_STUDY
     router.post(
-        f"/studies/{{uuid:study_id}}/runs/{name}" if on_cohort else f"/runs/{{uuid:run_id}}/{name}",
+        f"/studies/{{uuid:study_id}}/runs/{name}" if on_study else f"/runs/{{uuid:run_id}}/{name}",
         response={202: RunOut},
         operation_id=f"start_{name}",
         url_name=f"start_{name}",
         summary=analysis.title,
         description=about(analysis),
-    )(start if on_cohort else ask_of_upload if takes(analysis, NEW_SPECIMENS) else ask)
+    )(start if on_study else ask_of_upload if takes(analysis, NEW_SPECIMENS) else ask)
 
 
 for _analysis in ANALYSES.values():

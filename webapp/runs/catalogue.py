@@ -9,7 +9,8 @@ from compute.errors import InputError
 from compute.preparation.settings import Settings
 from webapp.runs.models import CHECK
 
-COHORT = "cohort"
+COHORT, FILES = OF_A_STUDY = "cohort", "files"
+"""The sources that are a study's own. Any other is the name of an analysis."""
 ATLAS = "atlas"
 PREVIEW = "preview"
 NEW_SPECIMENS = "specimens"
@@ -22,19 +23,21 @@ def analysis_named(name: str) -> Analysis:
     return ANALYSES[name]
 
 
-def of_the_cohort() -> list[Analysis]:
+def of_a_study() -> list[Analysis]:
     """Those that a study offers. A check starts by itself, and a preview from the atlas's form."""
     offered = [each for each in ANALYSES.values() if each.name not in (CHECK, PREVIEW)]
-    return [each for each in offered if each.source == COHORT]
+    return [each for each in offered if each.source in OF_A_STUDY]
 
 
-def children_for(name: str) -> dict[str, Analysis]:
-    """Those that can start from a result of this analysis."""
-    made = ANALYSES[name].result if name in ANALYSES else object
+def children_for(kind: str) -> dict[str, Analysis]:
+    """Those that can start from this kind of result. New specimens need the very kind."""
+    made = ANALYSES[kind].result if kind in ANALYSES else object
     return {
         each.name: each
         for each in ANALYSES.values()
-        if each.source != COHORT and issubclass(made, ANALYSES[each.source].result)
+        if each.source not in OF_A_STUDY
+        and issubclass(made, needed := ANALYSES[each.source].result)
+        and (made is needed or not takes(each, NEW_SPECIMENS))
     }
 
 

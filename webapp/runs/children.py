@@ -36,7 +36,7 @@ from webapp.studies.permissions import part_for
 from webapp.studies.table import table_for
 from webapp.studies.uploads import close_upload
 
-UNASKED = ("modes",)
+UNASKED = {"atlas": "modes", "longitudinal": "modes"}
 """Children that follow their parent by themselves, so that viewers and links have them."""
 
 
@@ -94,14 +94,13 @@ def ask(
 
 
 def follow(parent: Run) -> None:
-    for name in UNASKED:
-        if name in children_for(parent.analysis) and parent.outcome.get("subjects", 0) > 2:
-            _queue(parent, parent.started_by, name, {}, table_today(parent))
+    if (name := UNASKED.get(parent.kind)) and parent.outcome["subjects"] > 2:
+        _queue(parent, parent.started_by, name, {}, table_today(parent))
 
 
 def parent_for(user: User, parent_id: UUID, name: str) -> Run:
     parent = part_for(user, Run.objects.all(), parent_id, Role.EDITOR)
-    if not parent.done or name not in children_for(parent.analysis):
+    if not parent.done or name not in children_for(parent.kind):
         raise InputError(f"The analysis {name} cannot start from {parent} as it stands.")
     return parent
 

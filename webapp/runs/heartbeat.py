@@ -66,7 +66,9 @@ def watching(beat: Beat, abort: Callable[[], None]) -> Iterator[Observer]:
 
 
 def _keep_beating(beat: Beat, abort: Callable[[], None], watch: Watch) -> None:
-    while not watch.lost.is_set() and not watch.ended.wait(BEAT_SECONDS):
+    over = False
+    while not (over or watch.lost.is_set()):
+        over = watch.ended.wait(BEAT_SECONDS)
         try:
             if not beat(watch.snapshot()):
                 watch.lost.set()

@@ -112,6 +112,11 @@ class Run(models.Model):
         return local_folder(self.result)
 
     @property
+    def kind(self) -> str:
+        """The analysis whose kind of result it made. An imported project may make an atlas."""
+        return self.outcome.get("analysis", self.analysis)
+
+    @property
     def active(self) -> bool:
         return self.state in ACTIVE
 

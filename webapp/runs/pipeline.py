@@ -85,15 +85,17 @@ def queue_analysis(
     reading: Run, user: User | None, name: str, settings: dict[str, Any], title: str = ""
 ) -> Run:
     study = reading.study
-    earlier = Run.objects.filter(study=study, analysis=name)
     if name == CHECK:
-        protocol.cancel(earlier)
+        protocol.cancel(Run.objects.filter(study=study, analysis=CHECK))
         title = "Checking the cohort"
-    taken = list(earlier.values_list("title", flat=True))
+    fields = {"title": title or next_title(study, name), "inputs": snapshot(study)}
+    return protocol.enqueue(study, user, name, settings, parent=reading, **fields)
+
+
+def next_title(study: Study, name: str) -> str:
+    taken = list(Run.objects.filter(study=study, analysis=name).values_list("title", flat=True))
     numbered = (f"{analysis_named(name).title} {number}" for number in count(len(taken) + 1))
-    title = title or next(each for each in numbered if each not in taken)
-    inputs = snapshot(study)
-    return protocol.enqueue(study, user, name, settings, title=title, parent=reading, inputs=inputs)
+    return next(each for each in numbered if each not in taken)
 
 
 def discard_superseded() -> None:

@@ -40,6 +40,9 @@ class Claim:
     def beat(self, progress: dict[str, Any]) -> bool:
         return self._write(heartbeat=Now(), progress=progress)
 
+    def note_outcome(self, outcome: dict[str, Any]) -> bool:
+        return self._write(outcome=outcome)
+
     def note_checkpoints(self, checkpoints: dict[str, str]) -> bool:
         return self._write(checkpoints=checkpoints)
 

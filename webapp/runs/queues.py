@@ -9,7 +9,7 @@ from django.conf import settings as django_settings
 from django.db.models import Max, QuerySet
 from django.db.models.functions import Now
 
-from webapp.runs.catalogue import COHORT, NEW_SPECIMENS, PREVIEW, analysis_named, takes
+from webapp.runs.catalogue import NEW_SPECIMENS, OF_A_STUDY, PREVIEW, analysis_named, takes
 from webapp.runs.models import PREPARING, Queue, Run, State, Worker
 
 
@@ -32,7 +32,7 @@ def queue_for(name: str, settings: dict[str, Any]) -> Queue:
     if name in (*PREPARING, PREVIEW):
         return Queue.SHORT
     analysis = analysis_named(name)
-    if analysis.source != COHORT and not takes(analysis, NEW_SPECIMENS):
+    if analysis.source not in OF_A_STUDY and not takes(analysis, NEW_SPECIMENS):
         return Queue.SHORT
     wants_card = getattr(analysis.settings.parse(settings), "device", "cpu") != "cpu"
     return Queue.GPU if wants_card and living_workers().filter(queue=Queue.GPU) else Queue.LONG

@@ -36,7 +36,7 @@ _starting = threading.Lock()
 @xframe_options_sameorigin
 def page(request: SignedInRequest, run_id: UUID, part: str = "") -> HttpResponse:
     user, run = request.user, result_for(request.user, run_id)
-    followers = children_for(run.analysis)
+    followers = children_for(run.kind)
     placing = [name for name, each in followers.items() if takes(each, NEW_SPECIMENS)]
     editor = run.study.editable
 

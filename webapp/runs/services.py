@@ -16,14 +16,14 @@ from compute.errors import InputError
 from webapp.accounts.models import User
 from webapp.accounts.quotas import require_room
 from webapp.runs import pipeline, protocol
-from webapp.runs.catalogue import COHORT, analysis_named, given_settings
+from webapp.runs.catalogue import FILES, OF_A_STUDY, analysis_named, given_settings
 from webapp.runs.children import children_of
 from webapp.runs.forecast import require_memory
 from webapp.runs.models import CHECK, PREPARING, READ, Run, State
 from webapp.storage import delete_folder
 from webapp.studies.models import Role, Study
 from webapp.studies.permissions import part_for, study_for
-from webapp.studies.uploads import discard_abandoned_uploads
+from webapp.studies.uploads import discard_abandoned_uploads, files_of
 
 
 def run_for(user: User, run_id: UUID, role: Role = Role.VIEWER) -> Run:
@@ -59,7 +59,7 @@ def start_sweep(
 def start_runs(user: User, study_id: UUID, name: str, each: list[dict[str, Any]]) -> list[Run]:
     """All are queued, or none."""
     study, analysis = study_for(user, study_id, Role.EDITOR), analysis_named(name)
-    if analysis.source != COHORT:
+    if analysis.source not in OF_A_STUDY:
         raise InputError(f"The analysis {name} starts from a finished {analysis.source}.")
     given = [given_settings(analysis, values) for values in each]
     with transaction.atomic():
@@ -67,9 +67,20 @@ def start_runs(user: User, study_id: UUID, name: str, each: list[dict[str, Any]]
     for settings in given:  # Slow, so outside the transaction that queues them.
         require_memory(study, name, settings)
     with transaction.atomic():
-        reading = reading_of(study_for(user, study_id, Role.EDITOR))
+        study = study_for(user, study_id, Role.EDITOR)
         require_room(user, runs=len(given) * (name != CHECK))
+        if analysis.source == FILES:
+            return [_queue_on_files(study, user, name, settings) for settings in given]
+        reading = reading_of(study)
         return [pipeline.queue_analysis(reading, user, name, settings) for settings in given]
+
+
+def _queue_on_files(study: Study, user: User, name: str, settings: dict[str, Any]) -> Run:
+    inputs = {"files": list(files_of(study).values_list("pk", flat=True))}
+    if not inputs["files"]:
+        raise InputError("The study has no files yet. Add them first.")
+    title = pipeline.next_title(study, name)
+    return protocol.enqueue(study, user, name, settings, title=title, inputs=inputs)
 
 
 def cancel_run(user: User, run_id: UUID) -> Run:

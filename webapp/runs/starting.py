@@ -16,11 +16,12 @@ from webapp.accounts.models import SignedInRequest
 from webapp.runs import children, pipeline, services
 from webapp.runs.catalogue import (
     ATLAS,
+    FILES,
     NEW_SPECIMENS,
     PREVIEW,
     about,
     analysis_named,
-    of_the_cohort,
+    of_a_study,
     takes,
 )
 from webapp.runs.forecast import forecast, is_forecast, require_memory
@@ -90,7 +91,7 @@ def plan(request: SignedInRequest, study_id: UUID, name: str) -> HttpResponse:
 
 
 def _offered(name: str) -> Analysis:
-    if name not in [each.name for each in of_the_cohort()]:
+    if name not in [each.name for each in of_a_study()]:
         raise Http404
     return analysis_named(name)
 
@@ -105,7 +106,7 @@ def _form(request: SignedInRequest, study: Study, analysis: Analysis) -> Setting
         analysis.settings,
         request.POST or None,
         given=like.settings if like else pipeline.preparation_of(study),
-        objects=services.reading_of(study).outcome["objects"],
+        objects=[] if analysis.source == FILES else services.reading_of(study).outcome["objects"],
         offer=Offer(names, table_for(study, names)),
     )
 

@@ -3,6 +3,7 @@
 import errno
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +20,7 @@ from compute.progress import Observer, Progress
 from compute.shapes.cohort import Cohort
 from compute.shapes.findings import Finding
 from webapp.runs import children, pipeline, protocol
-from webapp.runs.catalogue import COHORT, NEW_SPECIMENS, analysis_named, takes
+from webapp.runs.catalogue import COHORT, FILES, NEW_SPECIMENS, analysis_named, takes
 from webapp.runs.checkpoints import Checkpoints, discard_work
 from webapp.runs.heartbeat import ClaimLost, watching
 from webapp.runs.models import CHECK, READ, Queue, Run, RunFinding, State
@@ -28,12 +29,12 @@ from webapp.runs.protocol import Claim
 from webapp.storage import delete_folder, store_folder
 from webapp.studies.demo import DEMOS, start_demo_runs
 from webapp.studies.permissions import lock_study
-from webapp.studies.reading import read_files
+from webapp.studies.reading import holds_a_project, laid_out, read_laid_out
 from webapp.studies.table import as_in_snapshot, record_cohort
 from webapp.studies.uploads import files_of
 
 GRAVEST_FIRST = ("error", "warning", "repaired", "note")
-LISTED = ("subjects", "converged", "stop_message", "device")
+LISTED = ("analysis", "subjects", "converged", "stop_message", "device")
 """The entries of a result's summary that the database repeats."""
 DISK_FULL = "The server's disk is full. Earlier results are safe. Free some space, then run again."
 
@@ -79,7 +80,7 @@ def assist(run: Run, worker: str, abort: Callable[[], None]) -> None:
 
 
 def perform(claim: Claim, abort: Callable[[], None] = lambda: None) -> None:
-    run, kept = claim.run, False
+    run = claim.run
     try:
         with TemporaryDirectory() as scratch, watching(claim.beat, abort) as observe:
             for earlier in range(1, run.attempt):
@@ -87,22 +88,30 @@ def perform(claim: Claim, abort: Callable[[], None] = lambda: None) -> None:
             made = _make(claim, out := Path(scratch, "result"), observe)
             observe(Progress("Storing the result"))
             size = store_folder(out, claim.result_key)
-        kept = _record(claim, made, size)
+        _record(claim, made, size)
     except ClaimLost:
         pass
     except Exception as error:
         close_old_connections()
         claim.fail(_reason(error))
-    # A commit that seemed to fail may have held.
-    if not kept and not Run.objects.filter(result=claim.result_key, pk=run.pk).exists():
+    _clear_up(claim)
+
+
+def _clear_up(claim: Claim) -> None:
+    """Delete what the run, as the database now has it, does not need."""
+    same = Run.objects.filter(pk=claim.run.pk)
+    run = same.first()
+    if run is None or not (run.active or run.done):
+        delete_folder(claim.run.key)
+    elif run.result != claim.result_key:
         delete_folder(claim.result_key)
-    discard_work(Run.objects.filter(pk=run.pk))
+    discard_work(same)
 
 
 def _make(claim: Claim, out: Path, observe: Observer) -> Made:
     run = claim.run
     if run.analysis == READ:
-        return _read(run, out, observe)
+        return _read(claim, out, observe)
     checkpoints = Checkpoints(run, dict(run.checkpoints), claim.note_checkpoints)
     with checkpoints.in_use(), sharing(Sharer(run, run.worker, observe)):
         result: Any = _analyse(run, out, observe)
@@ -110,29 +119,42 @@ def _make(claim: Claim, out: Path, observe: Observer) -> Made:
     return Made(outcome, result.after.findings if run.analysis == CHECK else ())
 
 
-def _read(run: Run, out: Path, observe: Observer) -> Made:
-    if demo := DEMOS.get(run.study.demo):
-        cohort = demo.cohort()
-    else:
-        cohort = read_files(files_of(run.study), run.settings["labels"], observe)
-    cohort.save(*_cohort_files(claim_folder(out)))
+def _read(claim: Claim, out: Path, observe: Observer) -> Made:
+    study, outcome = claim.run.study, dict[str, Any]()
+    with laid_out(files_of(study), observe) as source:
+        if holds_a_project(source):
+            claim.note_outcome(outcome := {"project": True})  # Of use even if no cohort is found.
+        if demo := DEMOS.get(study.demo):
+            cohort = demo.cohort()
+        else:
+            cohort = read_laid_out(source, claim.run.settings["labels"], observe)
+        cohort.save(*_cohort_files(claim_folder(out)))
     objects = list(dict.fromkeys(name for each in cohort.specimens for name in each))
-    return Made({"subjects": len(cohort), "objects": objects}, cohort.findings, cohort)
+    return Made(outcome | {"subjects": len(cohort), "objects": objects}, cohort.findings, cohort)
 
 
 def _analyse(run: Run, out: Path, observe: Observer) -> Result:
     analysis, values, more = analysis_named(run.analysis), dict(run.settings), dict[str, Any]()
-    if run.parent is None:
-        raise InputError("The study's files have changed since this run was queued. Start another.")
     if values.get("device") == "gpu" and run.queue != Queue.GPU:
         values["device"] = "auto"
-    if takes(analysis, "table"):
+    if run.question and takes(analysis, "table"):
         more["table"] = dict(run.inputs["table"])
     if run.upload:
-        more[NEW_SPECIMENS] = read_files(run.upload.files.order_by("pk"), run.study.labels, observe)
-    folder = run.parent.folder
-    source = _cohort_for(run, folder) if analysis.source == COHORT else open_result(folder)
-    return analysis.run(source, out, analysis.settings.parse(values), observe, **more)
+        with laid_out(run.upload.files.order_by("pk"), observe) as files:
+            more[NEW_SPECIMENS] = read_laid_out(files, run.study.labels, observe)
+    with _source_of(run, analysis.source, observe) as source:
+        return analysis.run(source, out, analysis.settings.parse(values), observe, **more)
+
+
+def _source_of(run: Run, kind: str, observe: Observer) -> AbstractContextManager[Any]:
+    if kind == FILES:
+        wanted = set(run.inputs["files"])
+        if len(files := [each for each in files_of(run.study) if each.pk in wanted]) == len(wanted):
+            return laid_out(files, observe)
+    elif run.parent:
+        folder = run.parent.folder
+        return nullcontext(_cohort_for(run, folder) if kind == COHORT else open_result(folder))
+    raise InputError("The study's files have changed since this run was queued. Start another.")
 
 
 def _cohort_for(run: Run, reading: Path) -> Cohort:
@@ -147,10 +169,10 @@ def _cohort_files(folder: Path) -> tuple[Path, Path]:
 
 
 @transaction.atomic
-def _record(claim: Claim, made: Made, size: int) -> bool:
+def _record(claim: Claim, made: Made, size: int) -> None:
     lock_study(claim.run.study_id)
     if not claim.succeed(made.outcome, size):
-        return False
+        return
     run = Run.objects.get(pk=claim.run.pk)
     ordered = sorted(made.findings, key=lambda finding: GRAVEST_FIRST.index(finding.severity))
     RunFinding.objects.bulk_create(RunFinding(run=run, **asdict(finding)) for finding in ordered)
@@ -159,7 +181,6 @@ def _record(claim: Claim, made: Made, size: int) -> bool:
         pipeline.queue_check(run.study, run.started_by)
         start_demo_runs(run)
     children.follow(run)
-    return True
 
 
 def _reason(error: Exception) -> str:
@@ -170,8 +191,10 @@ def _reason(error: Exception) -> str:
     log.error("A run failed.", exc_info=error)
     if isinstance(error, MemoryError):
         return "The machine ran out of memory. Try fewer subjects or larger widths."
-    if isinstance(error, OSError) and error.strerror:
-        return f"The server could not use its data folder: {error.strerror}. Fix that, then retry."
+    if isinstance(error, OSError):
+        return (
+            f"The server could not use its files: {error.strerror or error}. Fix that, and retry."
+        )
     return (
         f"Anatlas met a fault of its own ({type(error).__name__}). "
         "The server's terminal has the details; please report them."

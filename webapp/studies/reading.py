@@ -17,11 +17,25 @@ from compute.shapes.cohort import Cohort
 from webapp.storage import fetch
 from webapp.studies.models import StudyFile
 
+PROJECT_FILES = ("model*.xml", "*__EstimatedParameters__*")
 Layout = dict[PurePosixPath, Path]
 """Where each file belongs in the cohort's folder, and where its bytes lie."""
 
 
-def read_files(uploaded: Iterable[StudyFile], labels: bool, observe: Observer) -> Cohort:
+def read_laid_out(source: Path | None, labels: bool, observe: Observer) -> Cohort:
+    if source is None:
+        return Cohort([], [])
+    return read_cohort(source, labels=labels, limits=Limits.from_environment(), observe=observe)
+
+
+def holds_a_project(source: Path | None) -> bool:
+    """Whether the files look like Deformetrica's, which analyses of a study's files take."""
+    return source is not None and any(any(source.rglob(each)) for each in PROJECT_FILES)
+
+
+@contextmanager
+def laid_out(uploaded: Iterable[StudyFile], observe: Observer) -> Iterator[Path | None]:
+    """The folder that holds the files, or the only file, or None if there is none."""
     observe(Progress("Gathering the files"))
     limits = Limits.from_environment()
     with ExitStack() as kept:
@@ -33,10 +47,7 @@ def read_files(uploaded: Iterable[StudyFile], labels: bool, observe: Observer) -
                 size += sum(stored.stat().st_size for stored in sent[-1].values())
                 limits.require("upload_bytes", size)
             layout = merged(layout, _without_clashes(sent))
-        if not layout:
-            return Cohort([], [])
-        source = _lay_out(layout, scratch / "The upload")
-        return read_cohort(source, labels=labels, limits=limits, observe=observe)
+        yield _lay_out(layout, scratch / "The upload") if layout else None
 
 
 @contextmanager

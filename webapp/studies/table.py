@@ -68,7 +68,9 @@ def table_for(study: Study, names: Sequence[str]) -> Table:
     """Today's values for these subjects, whether or not their files are still there."""
     stored = study.subjects.values_list("name", "from_files", "edits")
     rows = {name: from_files | edits for name, from_files, edits in stored}
-    return {column: [rows[name].get(column, "") for name in names] for column in study.columns}
+    return {
+        column: [rows.get(name, {}).get(column, "") for name in names] for column in study.columns
+    }
 
 
 def as_in_snapshot(cohort: Cohort, taken: dict[str, Any]) -> Cohort:

@@ -13,7 +13,7 @@ from django_htmx.http import trigger_client_event
 from compute.files.limits import Limits
 from webapp.accounts.models import SignedInRequest
 from webapp.runs import pipeline
-from webapp.runs.catalogue import ATLAS, about, of_the_cohort
+from webapp.runs.catalogue import ATLAS, FILES, about, of_a_study
 from webapp.runs.models import Run
 from webapp.sharing.services import links_of
 from webapp.studies import members, services, subjects, uploads
@@ -51,12 +51,25 @@ def show(request: SignedInRequest, study_id: UUID) -> HttpResponse:
         "has_files": study.demo or uploads.files_of(study).exists(),
         "limits": Limits.from_environment(),
         "demo": DEMOS.get(study.demo),
-        "analyses": [(each, about(each)) for each in of_the_cohort() if each.name != ATLAS],
+        **_offers(study, standing),
         **_table(request, study),
     }
     if reporter := standing.reporter:
         context |= _findings(request, study, reporter)
     return render(request, "studies/study.html", context)
+
+
+def _offers(study: Study, standing: pipeline.Standing) -> dict[str, Any]:
+    """The analyses that an editor can start now, besides the atlas."""
+    offered = [each for each in of_a_study() if each.name != ATLAS and study.editable]
+    readable = standing.read and standing.read.outcome["subjects"]
+    project = standing.reading and standing.reading.outcome.get("project")
+    of_files = [each for each in offered if each.source == FILES and not study.demo]
+    others = [each for each in offered if each.source != FILES and readable]
+    return {
+        "analyses": [(each, about(each)) for each in [*others, *of_files]],
+        "of_project": of_files if project else [],
+    }
 
 
 def _table(request: SignedInRequest, study: Study) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from tests.webapp.running import Site, stop, until
 
 BRIEF = {"max_iterations": 2, "threads": 1}
 LONG = {
-    "max_iterations": 120,
+    "max_iterations": 60,
     "tolerance": 1e-12,
     "threads": 1,
     "steps": 30,
@@ -122,7 +122,7 @@ def test_a_broker_that_restarts_empty_loses_no_run(site):
 def test_a_full_disk_fails_the_run_and_leaves_earlier_results_whole(site, undisturbed):
     if not site.prefix:
         pytest.skip("This system lets no process mount a small disk of its own")
-    earlier, run = site.result(undisturbed), site.start(site.study, **LONG | {"max_iterations": 40})
+    earlier, run = site.result(undisturbed), site.start(site.study, **LONG | {"max_iterations": 30})
     until(lambda: site.now(run)["state"] == "running")
     with (site.disk / "filler").open("wb", buffering=0) as filler:
         while site.now(run)["state"] == "running":
