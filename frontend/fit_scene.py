@@ -9,6 +9,7 @@ from dash.development.base_component import Component
 from numpy.typing import NDArray
 
 from compute.analyses.fit_result import FitResult
+from compute.deformation.shots import Shot
 from compute.shapes.distance import distances_to
 from compute.shapes.mesh import Mesh, Points, Specimen, all_points, landmarks, with_points
 from frontend.saving import Shape
@@ -80,11 +81,11 @@ def fit_shape(result: FitResult, view: FitView, time: float) -> Shape:
 
 
 @lru_cache(maxsize=8)
-def template_sketches(result: FitResult) -> dict[str, Sketch]:
+def template_sketches(result: FitResult | Shot) -> dict[str, Sketch]:
     return sketch_specimen(result.template)
 
 
-def object_style(result: FitResult, name: str) -> Style:
+def object_style(result: FitResult | Shot, name: str) -> Style:
     colour = object_colour(list(result.template).index(name))
     return Style(colour, weight=stroke_weight(result.template[name]))
 

@@ -9,7 +9,9 @@ from dash.development.base_component import Component
 from numpy.typing import NDArray
 
 from compute.analyses.fit_result import FitResult
+from compute.analyses.results import Result
 from compute.deformation.model import Momenta
+from compute.deformation.shots import Shot
 from compute.shapes.mesh import Mesh, Points, Specimen, all_points, landmarks
 from frontend.access import current_result
 from frontend.fit_scene import REDUCED, Drawing, object_style, subject_traces, template_sketches
@@ -44,7 +46,7 @@ class Paint:
 
 @dataclass(frozen=True, eq=False)
 class Morph:
-    atlas: FitResult
+    atlas: FitResult | Shot
     stem: str
     """Of the name of its saved file."""
     start: Momenta
@@ -114,7 +116,7 @@ class Stage:
     morph: Callable[[View], Morph]
 
     def layout(self, view: View, *controls: Component | None) -> Component:
-        objects = object_switches(current_result(FitResult).template, view)
+        objects = object_switches(current_result(Result).summary["objects"], view)
         return workbench(self.view(), f"{self.tab}-key", *controls, objects)
 
     def view(self) -> Component:
@@ -145,7 +147,7 @@ def fit_morph(atlas: FitResult, stem: str, momenta: Momenta, target: Specimen) -
     )
 
 
-def movement(atlas: FitResult, start: Momenta, end: Momenta, title: str) -> Paint:
+def movement(atlas: FitResult | Shot, start: Momenta, end: Momenta, title: str) -> Paint:
     """How far each point lies from itself between two shapes."""
     ends = atlas.deformation.carry(np.stack([start, end]), all_points(atlas.template))
     lengths = np.linalg.norm(ends[1] - ends[0], axis=1)

@@ -43,6 +43,8 @@ class Player:
     """Where the slider begins, from 0 to 1."""
     reading: tuple[float, float, str] | None = None
     """The values at the two ends and their unit, to show the one in between."""
+    readings: Sequence[str] = ()
+    """In place of those: texts at even times, of which the nearest is shown."""
 
 
 def scene_view(

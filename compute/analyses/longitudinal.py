@@ -118,7 +118,6 @@ def follow_cohort(
             "visits": [len(own) for own in series],
         }
         fit = follower.write(folder, about, time.perf_counter() - began)
-        np.save(folder / "times.npy", times[middles])
         write_fit(
             "longitudinal", Prepared(people, prepared.transforms[middles]), fit, folder, observe
         )

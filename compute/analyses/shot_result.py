@@ -25,10 +25,6 @@ class ShotResult(Result):
         """By title."""
         return dict(zip(self.summary["shots"], StoredShots(self.folder), strict=True))
 
-    @property
-    def template(self) -> Specimen:
-        return next(iter(self.shots.values())).template
-
     @cached_property
     def cohort(self) -> Cohort:
         """The subjects that took part, if any, with their names and findings."""
@@ -54,7 +50,11 @@ def write_shots(
             write_specimen(folder, f"shot_{number}_{end}", finite(shot.at(time)))
     (folder / "methods.txt").write_text(summary["method"] + "\n", encoding="utf-8")
     # As for a registration, there is nothing in it but the shapes of single subjects.
-    write_summary(folder, "transport", summary | {"shots": list(shots), "subjects": 1})
+    write_summary(
+        folder,
+        "transport",
+        summary | {"shots": list(shots), "objects": list(first.template), "subjects": 1},
+    )
     return ShotResult(folder)
 
 

@@ -74,6 +74,10 @@ class TrajectoryResult(FitResult):
         baseline = self.summary["trajectory"]["baseline"]
         return float(as_time(value, self.logarithm) - as_time(baseline, self.logarithm))
 
+    def value_at(self, elapsed: float) -> float:
+        baseline = self.summary["trajectory"]["baseline"]
+        return float(baseline * np.exp(elapsed) if self.logarithm else baseline + elapsed)
+
     def shape(self, value: float) -> Specimen:
         return self.shot.at(self.elapsed(value))
 

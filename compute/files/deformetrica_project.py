@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import NamedTuple, TypeVar
+from pathlib import Path, PureWindowsPath
+from typing import TypeVar
 
 from compute.errors import InputError
 from compute.files import deformetrica as xml
@@ -22,12 +22,17 @@ ROOTS = {"model": "model", "data_set": "data-set", "optimization": "optimization
 MOST_XML_FILES = 200
 
 
-class Document(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Document:
     """An XML file. In an upload it can name only the upload's files."""
 
     name: str
     path: Path
     upload: Files | None = None
+
+    @cached_property
+    def _index(self) -> FileIndex:
+        return FileIndex(self.upload or {}, posixpath.join(posixpath.dirname(self.name), ""))
 
     def locate(self, written: str) -> Path:
         """The file that it names, counted from its own folder."""
@@ -36,9 +41,10 @@ class Document(NamedTuple):
             if (path := self.path.parent / relative).is_file():
                 return path
         else:
-            base = posixpath.dirname(self.name)
-            inside = posixpath.normpath(posixpath.join(base, relative))
-            found = [inside] if inside in self.upload else FileIndex(self.upload, "").find(relative)
+            inside = posixpath.normpath(posixpath.join(posixpath.dirname(self.name), relative))
+            found = [inside] if inside in self.upload else []
+            if PureWindowsPath(written).anchor:  # It is a path on its author's machine.
+                found = self._index.find(relative)
             if len(found) == 1:
                 return self.upload[found[0]]
         place = "on this machine" if self.upload is None else "among the project's files"

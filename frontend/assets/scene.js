@@ -177,7 +177,9 @@
       this.slider.value = time;
       const [low, high, unit] = scene.player?.reading ?? [];
       const signed = { signDisplay: "exceptZero", minimumFractionDigits: 2, maximumFractionDigits: 2 };
-      this.reading.textContent = unit ? `${(low + time * (high - low)).toLocaleString("en", signed)} ${unit}` : "";
+      const texts = scene.player?.readings ?? [];
+      const nearest = texts[Math.round(time * (texts.length - 1))] ?? "";
+      this.reading.textContent = unit ? `${(low + time * (high - low)).toLocaleString("en", signed)} ${unit}` : nearest;
       this.noteShape();
       Plotly.react(plot, this.traces.map((at) => at(time)), layout, scene.config);
     }

@@ -18,7 +18,11 @@ from frontend.view import View
 
 NAMES = (
     "alignment",
+    "trajectory",
+    "rates",
+    "shots",
     "template",
+    "noise",
     "modes",
     "groups",
     "regression",
@@ -30,7 +34,7 @@ NAMES = (
 )
 """In the order of their tabs."""
 
-ATLASES = ("atlas", "preview")
+ATLASES = ("atlas", "preview", "longitudinal")
 
 
 @dataclass(frozen=True)

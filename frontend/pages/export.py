@@ -153,5 +153,10 @@ def _offered(access: Access) -> bool:
 
 
 PAGE = Page(
-    "Export", [*ATLASES, "register", "growth"], layout, connect, ["export-figure"], offered=_offered
+    "Export",
+    [*ATLASES, "register", "growth", "trajectory", "transport"],
+    layout,
+    connect,
+    ["export-figure"],
+    offered=_offered,
 )

@@ -11,7 +11,7 @@ from frontend.access import Access, Child, current_access, current_result
 from frontend.charts import Chart, Charts, Dots, axes, with_legend
 from frontend.columns import colour_options, coloured
 from frontend.morph import Morph, Stage, fit_morph
-from frontend.pages import ATLASES, Page
+from frontend.pages import Page
 from frontend.pages.modes import MODES
 from frontend.picking import chosen_subject, connect_picker, subject_picker
 from frontend.questions import Form, Question
@@ -126,7 +126,7 @@ PLACE = Question("place", PlaceResult, FORM, _answer, _charts)
 STAGE = Stage("placed", [PICKED], _morph)
 PAGE = Page(
     "New specimens",
-    ATLASES,
+    ["atlas", "preview"],
     layout,
     connect,
     [BATCH, PICKED],

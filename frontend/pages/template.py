@@ -140,7 +140,7 @@ def _about_subject(result: FitResult, subject: int) -> list[Component]:
 
 PAGE = Page(
     "Template",
-    ["atlas", "preview", "register"],
+    ["atlas", "preview", "register", "trajectory"],
     layout,
     connect,
     CONTROLS,

@@ -84,7 +84,9 @@ def test_a_change_is_carried_onto_a_posed_subject_and_onto_the_template(planted,
 
     onto_template = carry_change(cohort, tmp_path / "b", settings.model_copy(update={"onto": None}))
     atlas = build_atlas(cohort, tmp_path / "c", FitSettings(deformation_width=8))
-    assert np.allclose(all_points(onto_template.template), all_points(atlas.template), atol=1e-6)
+    assert np.allclose(
+        all_points(onto_template.shots[CARRIED].template), all_points(atlas.template), atol=1e-6
+    )
 
     [own] = shoot_result(atlas.folder, tmp_path / "d", ShootSettings(subject="old")).shots.values()
     assert np.allclose(all_points(own.at(1)), all_points(atlas.fit(1)), atol=1e-4)

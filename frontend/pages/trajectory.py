@@ -1,0 +1,78 @@
+"""A geodesic regression: the shape at any age, and how near each observation lies to it."""
+
+from dataclasses import replace
+
+import numpy as np
+from dash import Dash, html
+from dash.development.base_component import Component
+
+from compute.analyses.trajectory import TrajectoryResult
+from frontend.access import current_access, current_result
+from frontend.charts import Chart, Charts, Dots, axes, with_legend
+from frontend.morph import Morph, Stage
+from frontend.pages import Page
+from frontend.picking import chosen_subject, click_hint, connect_picker, subject_picker
+from frontend.shooting import colour_control, shot_morph
+from frontend.subjects import subject_names
+from frontend.theme import ACCENT, GREY, figures
+from frontend.view import View
+from frontend.widgets import chart_cards, finding, hint, notice, stack
+
+SUBJECT, DISTANCES = "trajectory-subject", "trajectory-distances"
+
+
+def layout(result: TrajectoryResult, view: View) -> Component:
+    summary, subject = result.summary, chosen_subject(view, SUBJECT, len(result.values))
+    bench = STAGE.layout(
+        view,
+        html.H2(f"Shape by {result.variable}"),
+        subject_picker(SUBJECT, subject_names(), "Overlay an observation", subject),
+        colour_control("trajectory", view),
+        hint("The slider is even in the logarithm.") if result.logarithm else None,
+    )
+    doubt = None if summary["converged"] else notice(summary["stop_message"], "warning")
+    caveat = "This describes the shapes that were fitted. It is no test, and no forecast."
+    return stack(
+        doubt, finding(result.conclusion, caveat), bench, chart_cards(charts(result, view))
+    )
+
+
+def connect(app: Dash) -> None:
+    STAGE.connect(app)
+    connect_picker(app, SUBJECT, [DISTANCES])
+
+
+def _morph(view: View) -> Morph:
+    result = current_result(TrajectoryResult)
+    morph = shot_morph("trajectory", view, result.shot, result.variable, result.value_at)
+    if (subject := chosen_subject(view, SUBJECT, len(result.values))) is None:
+        return morph
+    seen = f"The subject was observed at {result.variable} {figures(result.values[subject], 4)}."
+    notes = [seen] if current_access().disclosure.covariates else []
+    return replace(morph, over=result.targets[subject], notes=notes)
+
+
+def charts(result: TrajectoryResult, _view: View) -> Charts:
+    if not current_access().disclosure.covariates:
+        return {}
+    numbers, distances = np.arange(len(result.values)), result.summary["distances"]
+    traces = [
+        Dots(result.values, np.array(distances[key]), subject_names(), numbers).trace(
+            mark, name=name
+        )
+        for key, name, mark in (
+            ("before", "From the template", {"color": GREY, "symbol": "circle-open"}),
+            ("after", "From the trajectory", {"color": ACCENT}),
+        )
+    ]
+    scale, from_zero = {"type": "log" if result.logarithm else "linear"}, {"rangemode": "tozero"}
+    frame = axes(result.variable, "Mean distance (data units)", xaxis=scale, yaxis=from_zero)
+    caption = f"A trend in what remains is change that one geodesic cannot follow. {click_hint()}"
+    figure = {"data": traces, "layout": with_legend(frame)}
+    return {DISTANCES: Chart("Distance to each observation", figure, caption)}
+
+
+STAGE = Stage("trajectory", [SUBJECT, "trajectory-colour"], _morph)
+PAGE = Page(
+    "Trajectory", ["trajectory"], layout, connect, STAGE.controls, charts=charts, shape=STAGE.shape
+)
