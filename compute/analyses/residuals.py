@@ -1,6 +1,7 @@
 """What an atlas's deformations leave of one object, as currents that can be averaged and drawn."""
 
 from collections.abc import Iterator, Mapping
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from compute.analyses.fit_result import FitResult
 from compute.attachment.diracs import tensors_of
-from compute.attachment.streamlines import relative_count
+from compute.attachment.streamlines import count_streamlines
 from compute.deformation.frame import Frame
 from compute.errors import InputError
 from compute.kernels.arrays import Array, Namespace, to_host
@@ -56,7 +57,7 @@ class Residuals:
         self.space = space = texture.CurrentSpace(frame, (m.points for m in meshes), varifold)
         count = 1.0
         if is_bundle(self.template):
-            count = float(np.mean([relative_count(each, self.template) for each in targets]))
+            count = fmean(map(count_streamlines, targets)) / count_streamlines(self.template)
         self._whole = count * space.coordinates(self.template)
         self._norm = float((self._whole * self._whole).sum()) ** 0.5
         self._require_room(len(targets))

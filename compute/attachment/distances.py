@@ -17,7 +17,7 @@ from compute.attachment.cells import cell_vectors, cell_vectors_adjoint, dot, le
 from compute.attachment.comparisons import Comparison, Direct, Gridded, Pursued, one_by_one
 from compute.attachment.costs import FEWEST_CELLS, grid_is_cheaper, may_use_grid
 from compute.attachment.diracs import diracs_at, diracs_of
-from compute.attachment.streamlines import relative_count
+from compute.attachment.streamlines import count_streamlines, even_weights
 from compute.deformation.frame import Frame
 from compute.kernels.arrays import Array
 from compute.kernels.order import compact_order
@@ -35,7 +35,7 @@ class Attachment:
     width: float | None = None
     """Landmarks and images have none."""
     balanced: bool = False
-    """Whether a subject's bundle is weighed as if it had as many streamlines as the template's."""
+    """Whether these are bundles, whose streamlines are weighed to an even density."""
     compression: float | None = None
     """The share of its norm within which matching pursuit shrinks a large target."""
 
@@ -64,13 +64,18 @@ class LandmarkDistance:
 class KernelDistance:
     """Currents or varifolds, by any of the ways in `comparisons`."""
 
-    def __init__(self, compare: Comparison, zoom: float, varifold: bool) -> None:
-        self._compare, self._zoom, self._varifold = compare, zoom, varifold
+    def __init__(
+        self, compare: Comparison, zoom: float, varifold: bool, gains: Array | None
+    ) -> None:
+        self._compare, self._zoom, self._varifold, self._gains = compare, zoom, varifold, gains
 
     def __call__(self, corners: Array) -> tuple[Array, Array]:
         vectors = cell_vectors(corners)
-        squared, excess = self._compare(diracs_at(corners, vectors, self._zoom, self._varifold))
-        in_vectors = 2 * excess[:, 0]
+        diracs = diracs_at(corners, vectors, self._zoom, self._varifold)
+        if self._gains is not None:
+            diracs[:, 1] *= self._gains
+        squared, excess = self._compare(diracs)
+        in_vectors = excess[:, 0] * (2 if self._gains is None else 2 * self._gains)
         if self._varifold:
             size = lengths(vectors)
             unit = vectors / size
@@ -96,15 +101,22 @@ def distance_to(
         raise ValueError(f"the {attachment.metric} metric needs a width")
     width, varifold = attachment.width, attachment.metric == "varifold"
     tables = [diracs_of(mesh, frame.centre, frame.width, width, varifold) for mesh in targets]
-    if template and attachment.balanced:
-        for mesh, diracs in zip(targets, tables, strict=True):
-            diracs[:, 1] /= relative_count(mesh, template) ** (0.5 if varifold else 1)
-    source = None
+    sources: Sequence[Array | None] = [None] * len(tables) if template else tables
     if template and may_use_grid(frame, len(template.cells)):
-        source = diracs_of(template, frame.centre, frame.width, width, varifold)
-    sources = [source if template else diracs for diracs in tables]
+        sources = [diracs_of(template, frame.centre, frame.width, width, varifold)] * len(tables)
+    gains = None
+    if template and attachment.balanced:
+        gains = frame.array(_gains(template, template, varifold))
+        for mesh, diracs in zip(targets, tables, strict=True):
+            diracs[:, 1] *= _gains(mesh, template, varifold)
     compare = _comparison(frame, sources, tables, attachment)
-    return KernelDistance(compare, frame.width / width, varifold)
+    return KernelDistance(compare, frame.width / width, varifold, gains)
+
+
+def _gains(bundle: Mesh, template: Mesh, varifold: bool) -> np.ndarray:
+    """What its Diracs' vectors are multiplied by, in their order."""
+    weights = even_weights(bundle, count_streamlines(template))[compact_order(bundle.centres())]
+    return np.sqrt(weights) if varifold else weights
 
 
 def _comparison(

@@ -1,12 +1,25 @@
-"""How many streamlines a bundle holds says how it was tracked, and nothing of its shape.
+"""How many streamlines a bundle has, and where they crowd, is texture rather than shape.
 
-Compared as it is, a denser bundle would be met by squeezing and stretching the template. So a fit
-weighs every subject's bundle as if it had as many streamlines as the template.
+Compared as it is, a denser part of a bundle is met by squeezing the template. So a fit weighs each
+streamline by the inverse of the crowding around it, and gives every bundle the same total weight.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from compute.shapes.mesh import Mesh
+
+Floats = NDArray[np.float64]
+
+_NEIGHBOURHOOD = 0.08
+"""The share of a bundle's pairs of streamlines that count as close."""
+_SPARSEST, _LIGHTEST = 0.2, 0.1
+"""That share of streamlines, the loneliest, all get a weight of 1, and none gets less than this.
+
+Otherwise a few strays would outweigh the bundle.
+"""
+_MOST_ANCHORS, _ROUNDS = 800, 4
+GOLDEN = (5**0.5 - 1) / 2
 
 
 def count_streamlines(bundle: Mesh) -> int:
@@ -14,6 +27,49 @@ def count_streamlines(bundle: Mesh) -> int:
     return max(int(np.count_nonzero(np.bincount(bundle.cells.ravel()))) - len(bundle.cells), 1)
 
 
-def relative_count(bundle: Mesh, template: Mesh) -> float:
-    """How many streamlines the bundle has for each of the template's."""
-    return count_streamlines(bundle) / count_streamlines(template)
+def even_weights(bundle: Mesh, total: float) -> Floats:
+    """For each cell, the weight of its streamline. Those of the streamlines add up to `total`."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(bundle.cells)), bundle.cells.T), (len(bundle.points),) * 2)
+    pieces = connected_components(links, directed=False)[1][bundle.cells[:, 0]]
+    streamlines = np.unique(pieces, return_inverse=True)[1]
+    weights = _evened(_courses(bundle, streamlines))
+    return (weights * (total / weights.sum()))[streamlines]
+
+
+def _courses(bundle: Mesh, streamlines: NDArray[np.intp]) -> Floats:
+    """Each one's centre and the root of its covariance: lengths that ignore how it is stored."""
+    measures, centres, vectors = bundle.measures() + 1e-300, bundle.centres(), bundle.vectors()
+    shares = measures / np.bincount(streamlines, measures)[streamlines]
+
+    def mean(rows: Floats) -> Floats:
+        columns = rows.reshape(len(rows), -1).T
+        found = np.stack([np.bincount(streamlines, shares * each) for each in columns], axis=1)
+        return found.reshape(-1, *rows.shape[1:])
+
+    middles = mean(centres)
+    arms = centres - middles[streamlines]
+    squares = arms[..., None] * arms[:, None] + vectors[..., None] * vectors[:, None] / 12
+    variances, axes = np.linalg.eigh(mean(squares))
+    roots = (axes * np.sqrt(variances.clip(0))[:, None]) @ axes.swapaxes(1, 2)
+    return np.c_[middles, roots.reshape(len(roots), -1)]
+
+
+def _evened(courses: Floats) -> Floats:
+    """Divide each weight by the weighted crowding around it, a few times over."""
+    from scipy.spatial.distance import cdist
+
+    count = len(courses)
+    anchors = np.flatnonzero(np.arange(count) * GOLDEN % 1 < _MOST_ANCHORS / count)
+    squares, weights = cdist(courses, courses[anchors], "sqeuclidean"), np.ones(count)
+    between = squares[anchors][np.triu_indices(len(anchors), 1)]
+    if not between.any():
+        return weights
+    closeness = np.exp(-np.minimum(squares / np.quantile(between[between > 0], _NEIGHBOURHOOD), 50))
+    closeness[anchors, range(len(anchors))] = 0
+    level = np.quantile(closeness.sum(axis=1), _SPARSEST)
+    for _ in range(_ROUNDS):
+        weights = np.clip(weights * level / (closeness @ weights[anchors]), _LIGHTEST, 1)
+    return weights

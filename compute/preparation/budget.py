@@ -12,7 +12,7 @@ from compute.preparation.extent import extent_of
 from compute.preparation.layout import counted, title
 from compute.preparation.member import Member, mapped
 from compute.preparation.repair import CELL_NAMES
-from compute.preparation.settings import FitSettings
+from compute.preparation.settings import FitSettings, ObjectSettings
 from compute.preparation.topology import pieces_of
 from compute.progress import Observer
 from compute.shapes.distance import distances_to
@@ -49,10 +49,17 @@ def lighten(members: Sequence[Member], names: Sequence[str], observe: Observer) 
 
 
 def bundles_of(template: Specimen, settings: FitSettings) -> list[str]:
-    """The objects that a fit treats as bundles: none whose points are to stay as they are."""
-    metrics = {name: each.metric for name, each in settings.objects.items()}
-    names = [name for name in template if (metrics.get(name) or settings.metric) != "landmark"]
-    return [name for name in names if not settings.full_resolution and is_bundle(template[name])]
+    """The objects whose streamlines a fit weighs to an even density."""
+
+    def evened(name: str, mesh: Mesh) -> bool:
+        own = settings.objects.get(name, ObjectSettings())
+        if mesh.kind != "curves" or mesh.image or (own.metric or settings.metric) == "landmark":
+            return False
+        if chosen := getattr(own, "streamlines", None) or getattr(settings, "streamlines", None):
+            return chosen == "even"
+        return not settings.full_resolution and is_bundle(mesh)
+
+    return [name for name, mesh in template.items() if evened(name, mesh)]
 
 
 def is_bundle(mesh: Mesh) -> bool:

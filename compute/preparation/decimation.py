@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from compute.attachment.streamlines import GOLDEN
 from compute.preparation.extent import extent_of
 from compute.preparation.repair import FLATTEST_CELL
 from compute.preparation.topology import pieces_of, without_unused_points
@@ -42,7 +43,7 @@ def decimate(mesh: Mesh, budget: int) -> Mesh:
 
 def some_curves(bundle: Mesh, share: float) -> Mesh:
     """That share of the curves, by a golden-ratio sequence, which no period in a file biases."""
-    kept = pieces_of(bundle) * (np.sqrt(5) - 1) / 2 % 1 < share
+    kept = pieces_of(bundle) * GOLDEN % 1 < share
     return without_unused_points(Mesh(bundle.points, bundle.cells[kept]))
 
 

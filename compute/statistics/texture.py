@@ -125,7 +125,7 @@ def _directions(mesh: Mesh) -> Points:
 
 
 def _grown(nodes: Points) -> Points:
-    """With their neighbours within the margin: by turns through faces and corners, nearly a ball."""
+    """With those in the margin, reached by turns across corners and faces: nearly a ball."""
     moves = np.array(list(itertools.product((-1, 0, 1), repeat=nodes.shape[1])))
     for turn in range(_MARGIN):
         some = moves if turn % 2 == 0 else moves[abs(moves).sum(axis=1) <= 1]
