@@ -15,6 +15,7 @@ COMMANDS = {
     "sparsity": "List how the fit worsens as control points are removed.",
     "modes": "Find an atlas's principal modes.",
     "texture": "Find the modes of what an atlas leaves unexplained, such as fibre density.",
+    "compress": "Compress a bundle or a surface by matching pursuit.",
     "classify": "Classify an atlas's subjects, with cross-validation.",
     "compare": "Test whether groups differ in shape, and map where.",
     "regress": "Test whether shape changes with a number, and map where.",
