@@ -15,7 +15,7 @@ from compute.analyses.columns import cells_of
 from compute.analyses.growth_settings import GrowthSettings
 from compute.errors import InputError
 from compute.files.names import NameIndex, in_natural_order, listed
-from compute.metamorphosis.lattice import Floats
+from compute.metamorphosis.lattice import Floats, Indices
 from compute.preparation.layout import counted, form_of
 from compute.preparation.procrustes import closest_orthogonal, radii
 from compute.preparation.settings import PreparationSettings
@@ -23,13 +23,14 @@ from compute.progress import Observer
 from compute.shapes.cohort import Cohort
 from compute.shapes.mesh import Specimen, all_points, landmarks
 
+Design = Literal["pair", "pairs", "groups"]
 MOST_LANDMARKS = 300
 _SAME = 1e-9
 """Places this close, as a share of the shape's radius, are one."""
 
 
 class Choice(NamedTuple):
-    design: Literal["pair", "pairs", "groups"]
+    design: Design
     labels: tuple[str, str]
     sources: list[int]
     targets: list[int]
@@ -69,7 +70,7 @@ def _two_groups(cohort: Cohort, column: str, settings: GrowthSettings) -> Choice
     if settings.paired_by:
         sources, targets = _partners(cohort, settings.paired_by, sources, targets)
     alone = min(len(sources), len(targets)) == 1  # a mean of one is an individual's shape
-    design = "pair" if alone else "pairs" if settings.paired_by else "groups"
+    design: Design = "pair" if alone else "pairs" if settings.paired_by else "groups"
     return Choice(design, (first, second), sources, targets)
 
 
@@ -99,7 +100,7 @@ class MeanPair:
     """The chosen subjects, with the findings on them."""
     shapes: Floats
     aligned: bool
-    numbers: Floats
+    numbers: Indices
     """Of the landmarks in their files, from 1."""
     notes: list[str]
 

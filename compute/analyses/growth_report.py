@@ -9,7 +9,7 @@ from compute.analyses.growth_pairs import MeanPair
 from compute.analyses.growth_settings import GrowthSettings
 from compute.metamorphosis.diagnostics import FEWEST_EFFECTIVE, LARGEST_R_HAT, Mixing
 from compute.metamorphosis.evidence import CONVINCING
-from compute.metamorphosis.lattice import Floats
+from compute.metamorphosis.lattice import Floats, Indices
 from compute.preparation.layout import counted
 
 SAME_SITE = 0.4
@@ -70,7 +70,7 @@ def _unassessed(model: Model, pair: MeanPair) -> str:
     )
 
 
-def _assessed(weighed: Weighed, numbers: Floats, radius: float) -> dict[str, Any]:
+def _assessed(weighed: Weighed, numbers: Indices, radius: float) -> dict[str, Any]:
     factor = f"Bayes factor {factor_in_words(weighed.log10_bayes_factor)} for one site against none"
     if weighed.log10_bayes_factor < CONVINCING:
         few = f" With {len(numbers)} landmarks, only gross growth could have been detected."

@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from compute.analyses.results import Result
+from compute.metamorphosis.lattice import Floats, Indices
 
-Floats = NDArray[np.float64]
 ARRAYS, SUBJECTS = "arrays.npz", "subjects.json"
 
 
@@ -50,7 +49,7 @@ class MatchingResult(Result):
         return self._arrays["target"]
 
     @property
-    def numbers(self) -> NDArray[np.int64]:
+    def numbers(self) -> Indices:
         """Of the landmarks in their files, from 1."""
         return self._arrays["numbers"]
 

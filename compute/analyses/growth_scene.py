@@ -16,7 +16,7 @@ from compute.errors import FitError
 from compute.files.tables import write_csv
 from compute.kernels.arrays import Namespace, to_host
 from compute.metamorphosis.hamiltonian import Metric, bumps
-from compute.metamorphosis.lattice import Floats
+from compute.metamorphosis.lattice import Floats, Indices
 from compute.metamorphosis.matching import Match, match, match_smoothly
 from compute.metamorphosis.paths import Relaxed
 from compute.metamorphosis.starts import Pair
@@ -48,7 +48,7 @@ class Scene:
 
     source: Floats
     target: Floats
-    numbers: Floats
+    numbers: Indices
     sites: Floats
     notes: list[str] = field(default_factory=list)
     arrays: dict[str, Any] = field(default_factory=dict)

@@ -11,6 +11,10 @@ from compute.preparation.settings import MachineSettings, PreparationSettings, s
 MOST_CENTROIDS = 20
 
 
+def _as_prepared(name: str) -> Any:
+    return copy(PreparationSettings.model_fields[name])
+
+
 class MetricSettings(MachineSettings):
     deformation_width: float | None = setting(
         None,
@@ -54,8 +58,8 @@ class PairSettings(MetricSettings):
         advanced=True,
         max_length=200,
     )
-    missing_landmarks: Literal["estimate", "drop-point", "drop-subject"] = copy(
-        PreparationSettings.model_fields["missing_landmarks"]  # type: ignore[arg-type]
+    missing_landmarks: Literal["estimate", "drop-point", "drop-subject"] = _as_prepared(
+        "missing_landmarks"
     )
 
 
@@ -112,7 +116,7 @@ class InferenceSettings(PairSettings):
         ge=0,
         le=1000,
     )
-    mirror: str | None = copy(PreparationSettings.model_fields["mirror"])  # type: ignore[arg-type]
+    mirror: str | None = _as_prepared("mirror")
 
 
 class GrowthSettings(InferenceSettings):

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from compute.errors import FitError
 from compute.kernels.arrays import Array, namespace, to_host
 from compute.metamorphosis.hamiltonian import Metric
-from compute.metamorphosis.lattice import Floats, Lattice
+from compute.metamorphosis.lattice import Floats, Indices, Lattice
 from compute.metamorphosis.matching import resolved
 from compute.metamorphosis.paths import Relaxed, doubled, energies, extrapolated, relax
 from compute.metamorphosis.starts import Pair, lowest, lowest_from_starts
@@ -30,9 +31,9 @@ _MOST_TRIES = 3
 class _Search(NamedTuple):
     paths: Array
     actions: Floats
-    origins: Floats
+    origins: Indices
     """The anchor that each path came from."""
-    fresh: Floats
+    fresh: NDArray[np.bool_]
     """Whether each improved since its neighbours last tried its path."""
     sweeps: int
 
@@ -44,7 +45,7 @@ class _Spreading:
     pair: Pair
     metric: Metric
     sites: Array  # (anchor, 1, axis)
-    neighbours: Floats  # (anchor, direction), negative where there is none
+    neighbours: Indices  # (anchor, direction), negative where there is none
     far: Relaxed
     reaches: Floats
     """From each site to the landmarks' paths, as a share of a bump's reach."""
@@ -156,7 +157,7 @@ def find_anchors(
     return Anchors(metric, lattice, anchors.paths, actions, xp.asarray(places))
 
 
-def _rows(nodes: Floats, lattice: Lattice) -> Floats:
+def _rows(nodes: Indices, lattice: Lattice) -> Indices:
     """Each node's place among these, or -1."""
     rows = np.full(len(lattice.nodes), -1)
     rows[nodes] = np.arange(len(nodes))
@@ -189,7 +190,7 @@ def _gaps(points: Floats, far: Relaxed) -> Floats:
     return KDTree(passed).query(points)[0]
 
 
-def _seeds(sites: Floats, far: Relaxed, metric: Metric) -> Floats:
+def _seeds(sites: Floats, far: Relaxed, metric: Metric) -> Indices:
     """Anchors spread evenly among those that landmarks pass, where geodesics are most varied."""
     gaps, seeds = _gaps(sites, far), list[int]()
     room = np.where(gaps <= max(metric.growth_width, gaps.min()), np.inf, -1)

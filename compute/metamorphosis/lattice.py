@@ -12,6 +12,7 @@ from compute.kernels.arrays import Array, namespace, to_host
 from compute.metamorphosis.paths import refined_along
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 _CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
 
 
@@ -29,7 +30,7 @@ class Lattice:
 
     @property
     def ticks(self) -> Floats:
-        return np.arange(-self.reach, self.reach + 1) * self.spacing
+        return np.arange(-self.reach, self.reach + 1, dtype=float) * self.spacing
 
     @cached_property
     def nodes(self) -> Floats:
