@@ -12,6 +12,9 @@ WORKS = {
     "Charon and Trouvé, 2013": "Charon N, Trouvé A (2013). The varifold representation of "
     "nonoriented shapes for diffeomorphic registration. SIAM Journal on Imaging Sciences "
     "6:2547–2580.",
+    "Durrleman et al., 2011": "Durrleman S, Fillard P, Pennec X, Trouvé A, Ayache N (2011). "
+    "Registration, atlas estimation and variability analysis of white matter fiber bundles modeled "
+    "as currents. NeuroImage 55:1073–1090.",
     "Durrleman et al., 2014": "Durrleman S, Prastawa M, Charon N, Korenberg JR, Joshi S, Gerig G, "
     "Trouvé A (2014). Morphometry of anatomical shape complexes with dense deformations and sparse "
     "parameters. NeuroImage 101:35–49.",
@@ -46,6 +49,11 @@ _METRICS = {
     "current": "as currents (Vaillant and Glaunès, 2005)",
     "varifold": "as varifolds (Charon and Trouvé, 2013)",
 }
+_EVEN = (
+    " Each streamline was weighed by the inverse of the local density of streamlines, and every "
+    "bundle was given the same total weight."
+)
+_PURSUED = " Large targets were compressed by matching pursuit, within {:.0%} of their norm."
 
 
 def methods_text(*results: Result) -> str:
@@ -114,4 +122,6 @@ def _compared(name: str, settings: Mapping[str, Any]) -> str:
     return (
         f"{shapes} were compared {_METRICS.get(metric, f'by the {metric} metric')}, with "
         f"{f'a width of {width:.4g} and ' if width else ''}a noise of {settings['noise']:.4g}."
+        f"{_EVEN if settings.get('streamlines') == 'even' else ''}"
+        f"{_PURSUED.format(error) if (error := settings.get('compression')) else ''}"
     )

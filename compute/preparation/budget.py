@@ -55,7 +55,7 @@ def bundles_of(template: Specimen, settings: FitSettings) -> list[str]:
         own = settings.objects.get(name, ObjectSettings())
         if mesh.kind != "curves" or mesh.image or (own.metric or settings.metric) == "landmark":
             return False
-        if chosen := getattr(own, "streamlines", None) or getattr(settings, "streamlines", None):
+        if chosen := own.streamlines or settings.streamlines:
             return chosen == "even"
         return not settings.full_resolution and is_bundle(mesh)
 

@@ -15,7 +15,7 @@ from compute.attachment.distances import Attachment
 from compute.deformation.shooting import Scheme
 from compute.errors import InputError
 from compute.kernels.threads import available_cores
-from compute.preparation.settings import FitSettings
+from compute.preparation.settings import FitSettings, ObjectSettings
 from compute.preparation.suggestions import TOLERANCE, central_subject, control_points_for, resolve
 from compute.shapes.mesh import Mesh, Points, Specimen, all_points, images_of
 
@@ -85,6 +85,16 @@ def _with_mean_image(name: str, template: Specimen, targets: Sequence[Specimen])
     return replace(mesh, image=mesh.image.with_values(np.float32(total / len(targets))))
 
 
+def _with_even(settings: FitSettings, bundles: Sequence[str]) -> FitSettings:
+    """Said of these objects and of no other, so that the summary tells what was done."""
+    objects = {name: ObjectSettings() for name in bundles} | settings.objects
+    for name, each in objects.items():
+        chosen = "even" if name in bundles else each.streamlines and "plain"
+        objects[name] = each.model_copy(update={"streamlines": chosen})
+    general = None if settings.streamlines == "even" else settings.streamlines
+    return settings.model_copy(update={"objects": objects, "streamlines": general})
+
+
 def plan_fit(
     settings: FitSettings,
     targets: Sequence[Specimen],
@@ -100,7 +110,7 @@ def plan_fit(
 
     bundles = bundles_of(template, settings)
     template = with_light_bundles(template, bundles)
-    settings = resolve(settings, template, targets)
+    settings = resolve(_with_even(settings, bundles), template, targets)
     if first is not None:
         template = {name: _with_mean_image(name, template, targets) for name in template}
     width, dimension = settings.deformation_width, all_points(template).shape[1]

@@ -135,6 +135,13 @@ class ObjectSettings(Settings):
         advanced=True,
         gt=0,
     )
+    streamlines: Literal["even", "plain"] | None = setting(
+        None,
+        "Streamlines",
+        "Even weighs them so that their density moves nothing, and is the default for bundles; "
+        "plain counts each alike.",
+        advanced=True,
+    )
     compression: float | None = setting(
         None,
         "Compression",
