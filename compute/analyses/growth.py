@@ -53,8 +53,9 @@ def find_growth(
         summary = write_subjects(folder, pair) | report.verdict(model, pair, settings.centroids)
         summary |= _add_chains(scene, model, drawn._replace(samples=samples), settings)
         metric = _add_geometry(scene, model, best, samples, xp, observe)
+        unnamed = {"source": None, "target": None} if pair.choice.design == "pair" else {}
         summary |= scene.write(folder) | {
-            "settings": _resolved(settings, model, metric, drawn),
+            "settings": _resolved(settings, model, metric, drawn) | unnamed,
             "best_metric": metric_settings(metric),
             "converged": summary["mixed"],
             "stop_message": summary["evidence" if summary["mixed"] else "mixing"],
@@ -132,12 +133,10 @@ def _add_landscape(scene: Scene, model: Model) -> None:
 def _resolved(
     settings: GrowthSettings, model: Model, metric: Metric, drawn: Drawn
 ) -> dict[str, Any]:
-    """Levels that were averaged over stay empty, and so do the names of subjects."""
+    """Levels that were averaged over stay empty."""
     values = settings.model_dump() | metric_settings(metric)
     if model.frozen:
         values |= {"amplitude": settings.amplitude, "floor": settings.floor}
-    if not settings.by:
-        values |= {"source": None, "target": None}
     return values | {"step": drawn.step, "samples": drawn.potentials.size}
 
 

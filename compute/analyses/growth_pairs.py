@@ -23,14 +23,14 @@ from compute.progress import Observer
 from compute.shapes.cohort import Cohort
 from compute.shapes.mesh import Specimen, all_points, landmarks
 
-Design = Literal["pair", "pairs", "groups"]
 MOST_LANDMARKS = 300
+_UNNAMED = ("Source", "Target")
 _SAME = 1e-9
 """Places this close, as a share of the shape's radius, are one."""
 
 
 class Choice(NamedTuple):
-    design: Design
+    design: Literal["pair", "pairs", "groups"]
     labels: tuple[str, str]
     sources: list[int]
     targets: list[int]
@@ -44,7 +44,7 @@ def choose(cohort: Cohort, settings: GrowthSettings) -> Choice:
     if settings.paired_by:
         raise InputError("Pairing needs a column to compare by, such as the age. Name that too.")
     source, target = _two_of(cohort.names, "subject", settings)
-    return Choice("pair", ("Source", "Target"), [source], [target])
+    return Choice("pair", _UNNAMED, [source], [target])
 
 
 def _two_of(known: Sequence[str], what: str, settings: GrowthSettings) -> list[int]:
@@ -69,9 +69,9 @@ def _two_groups(cohort: Cohort, column: str, settings: GrowthSettings) -> Choice
     sources, targets = ([s for s, cell in enumerate(cells) if cell == v] for v in (first, second))
     if settings.paired_by:
         sources, targets = _partners(cohort, settings.paired_by, sources, targets)
-    alone = min(len(sources), len(targets)) == 1  # a mean of one is an individual's shape
-    design: Design = "pair" if alone else "pairs" if settings.paired_by else "groups"
-    return Choice(design, (first, second), sources, targets)
+    if min(len(sources), len(targets)) == 1:  # that mean is a shape, and its label may be a name
+        return Choice("pair", _UNNAMED, sources, targets)
+    return Choice("pairs" if settings.paired_by else "groups", (first, second), sources, targets)
 
 
 def _partners(

@@ -8,7 +8,7 @@ from compute.analyses.growth_inference import Model, Weighed
 from compute.analyses.growth_pairs import MeanPair
 from compute.analyses.growth_settings import GrowthSettings
 from compute.metamorphosis.diagnostics import FEWEST_EFFECTIVE, LARGEST_R_HAT, Mixing
-from compute.metamorphosis.evidence import CONVINCING
+from compute.metamorphosis.evidence import AMPLITUDES, CONVINCING, FLOORS
 from compute.metamorphosis.lattice import Floats, Indices
 from compute.preparation.layout import counted
 
@@ -17,7 +17,7 @@ SAME_SITE = 0.4
 FEW_LANDMARKS = 15
 _WORKS = (
     "Bock A, Arnaudon A, Cotter C (2019). Selective metamorphosis for growth modelling with "
-    "applications to landmarks. Geometric Science of Information, LNCS 11712.",
+    "applications to landmarks.",
     "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC (2021). Rank-normalization, folding, "
     "and localization: an improved R-hat for assessing convergence of MCMC. Bayesian Analysis "
     "16:667–718.",
@@ -152,8 +152,9 @@ def methods(summary: dict[str, Any], pair: MeanPair, settings: GrowthSettings) -
 
 def _likelihood(summary: dict[str, Any], pair: MeanPair) -> str:
     used, levels = summary["settings"], []
-    for name, averaged in (("amplitude", "3 amplitudes from 0.3 to 3"), ("floor", "21 floors")):
-        levels.append(f"{name} {used[name]:.3g}" if used[name] else f"an average over {averaged}")
+    for name, averaged in (("amplitude", AMPLITUDES), ("floor", FLOORS)):
+        span = f"an average over {len(averaged)} {name}s from {averaged[0]:g} to {averaged[-1]:g}"
+        levels.append(f"{name} {used[name]:.3g}" if used[name] else span)
     if not pair.aligned:
         form = "The coordinates were used as given, and the likelihood was exp(-S) for the action S"
     else:

@@ -16,6 +16,9 @@ def _as_prepared(name: str) -> Any:
 
 
 class MetricSettings(MachineSettings):
+    device: Literal["auto", "cpu", "gpu"] = setting(
+        "auto", "Device", "Where to compute: for growth, auto stays on the CPU.", advanced=True
+    )
     deformation_width: float | None = setting(
         None,
         "Deformation width",

@@ -68,7 +68,7 @@ class _Spreading:
         offered = (self.neighbours >= 0) & (self.neighbours != state.origins[:, None])
         donors, directions = np.nonzero(offered & state.fresh[:, None])
         takers = self.neighbours[donors, directions]
-        paths, actions, origins = (part.copy() for part in state[:3])
+        paths, actions, origins = state.paths.copy(), state.actions.copy(), state.origins.copy()
         fresh = np.zeros_like(state.fresh)
         if len(takers):
             found = relax(self.metric, self.sites[takers], paths[donors])
