@@ -63,7 +63,7 @@ ADJUST = Field(
     "adjust",
     "Adjust the means for",
     lambda view: {**numeric_options(view), **grouping_options(view)},
-    many=True,
+    many="Nothing",
 )
 PERMUTATIONS = Field("permutations", "Permutations", lambda _: {"": "1,000", 10_000: "10,000"})
 

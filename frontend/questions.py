@@ -34,7 +34,8 @@ class Field:
     title: str
     options: Callable[[View], Options]
     """The first is the default. An empty value leaves the setting to the analysis."""
-    many: bool = False
+    many: str = ""
+    """If several options may be chosen, what it means to choose none."""
     lacking: str = ""
     """What to say if there is no option."""
 
@@ -71,7 +72,9 @@ class Form:
         if not (offered and offered[0]):
             return None
         parts = [
-            (several if field.many else menu)(control, field.title, options, view)
+            several(control, field.title, options, view, field.many)
+            if field.many
+            else menu(control, field.title, options, view)
             for field, control, options in zip(self.fields, self.controls, offered, strict=False)
         ]
         return html.Div(parts, className="question")

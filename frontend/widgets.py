@@ -25,10 +25,10 @@ def menu(name: str, title: str, options: Options, view: View) -> html.Div:
     return html.Div([html.Label(title, htmlFor=name), choices], className="menu")
 
 
-def several(name: str, title: str, options: Options, view: View) -> html.Div:
+def several(name: str, title: str, options: Options, view: View, empty: str) -> html.Div:
     offered: Any = listed(options)
     chosen = view.some_of(name, options)
-    choices = dcc.Dropdown(offered, chosen, True, id=name, placeholder="", searchable=False)
+    choices = dcc.Dropdown(offered, chosen, True, id=name, placeholder=empty, searchable=False)
     return html.Div([html.Label(title, htmlFor=name), choices], className="menu")
 
 

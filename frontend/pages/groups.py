@@ -116,7 +116,7 @@ FORM = Form(
     ["compare", "classify"],
     [
         Field("by", "Group by", grouping_options, lacking=NO_GROUPS),
-        Field("groups", "Only these groups", _levels, many=True),
+        Field("groups", "Only these groups", _levels, many="All"),
         RELATED,
         ADJUST,
         Field("scheme", "Cross-validation", lambda _: SCHEMES),

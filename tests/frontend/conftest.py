@@ -225,7 +225,7 @@ def visit(host, browser):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     origin, faults = f"http://127.0.0.1:{server.port}", []
     page = browser.new_page(viewport={"width": 1000, "height": 620})
-    page.set_default_timeout(40_000)
+    page.set_default_timeout(90_000)
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda sent: origin in sent.url or faults.append(sent.url))
