@@ -21,6 +21,7 @@ NAMES = (
     "trajectory",
     "rates",
     "shots",
+    "images",
     "template",
     "noise",
     "modes",
@@ -30,6 +31,7 @@ NAMES = (
     "placed",
     "growth",
     "matching",
+    "sparsity",
     "export",
 )
 """In the order of their tabs."""
