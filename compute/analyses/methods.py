@@ -113,7 +113,8 @@ def _sparsity(settings: Mapping[str, Any], active: int | None) -> list[str]:
     if not settings.get("sparsity"):
         return []
     penalty = f"An L1 penalty of {settings['sparsity']:.4g}, applied by {settings['sparsity_by']},"
-    return [f"{penalty} left {active} control points active."]
+    refit = ", which were then fitted again without it" if settings["refit"] else ""
+    return [f"{penalty} left {active} control points active{refit}."]
 
 
 def _compared(name: str, settings: Mapping[str, Any]) -> str:
