@@ -54,9 +54,9 @@ def in_peer(peer: Path, function: str, *arguments: Any) -> Any:
 
 def print_table(title: str, rows: Iterable[dict[str, object]]) -> None:
     """In Markdown, each row as soon as it is known."""
-    print(f"\n{title}\n")
     for number, row in enumerate(rows):
         if number == 0:
+            print(f"\n{title}\n")
             print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
         print("|", " | ".join(map(_cell, row.values())), "|", flush=True)
 

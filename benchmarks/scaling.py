@@ -100,7 +100,7 @@ _PLOTTED = {
 
 def plot(tables: dict[str, list[Row]], path: Path) -> None:
     from matplotlib.figure import Figure
-    from matplotlib.ticker import NullLocator
+    from matplotlib.ticker import LogLocator, NullLocator
 
     parts = [part for part in _PLOTTED if part in tables]
     figure = Figure(figsize=(3.2 * len(parts), 4.8), layout="constrained")
@@ -113,6 +113,8 @@ def plot(tables: dict[str, list[Row]], path: Path) -> None:
         above.loglog(x, seconds, "o-", label="measured")
         above.loglog(x, [seconds[0] * n / x[0] for n in x], ":", color="grey", label="linear")
         above.set_ylabel(f"CPU {cost.lower()}")
+        above.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+        above.yaxis.set_major_formatter("{x:g}")
         below.plot(x, memory, "o-")
         below.set(xlabel=size, ylabel="Peak memory, MB", ylim=(0, 1.2 * max(memory)))
         below.set_xticks(x, [f"{n:,}" for n in x])

@@ -63,7 +63,8 @@ def test_a_checkpoint_comes_back_to_the_device(xp, fine_curves):
 def test_an_evaluation_never_waits_for_the_host_and_batches_its_subjects(stand_in):
     used = []
     for subjects in (2, 40):
-        objective = Objective(mixed_problem(3, subjects)[0], xp=stand_in)
+        with using_threads(16):
+            objective = Objective(mixed_problem(3, subjects)[0], xp=stand_in)
         parameters = objective.parameters()
         counts.clear()
         objective.evaluate(parameters, Scheme("midpoint", 2))
