@@ -74,6 +74,11 @@ class Access:
     """Of the whole result as a zip, for a reader who may have it."""
     placing_url: str = ""
     """Of the form that places new specimens in the atlas, for a reader who may use it."""
+    atlas_url: str = ""
+    """Of the form for an atlas with this result's settings, for a reader who may start one.
+
+    It has a query, to which `&setting=value` may be added.
+    """
 
 
 def current_access() -> Access:

@@ -48,6 +48,7 @@ def dash_app() -> Dash:
         csrf_token_name="csrftoken",
         shared_storage=None,
         enable_mcp=False,
+        use_async=False,  # Inside an event loop, the host could not query its database.
         on_error=tabs.show_fault,
     )
     app.layout = tabs.shell()

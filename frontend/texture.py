@@ -1,4 +1,4 @@
-"""Texture modes, under the deformation modes: the template to either side of one, and its scores."""
+"""Texture modes, under the deformation modes: the template to either side of one, and scores."""
 
 import numpy as np
 from dash import Dash, html
@@ -61,7 +61,7 @@ def connect(app: Dash) -> None:
 
 def _answer(result: TextureResult, view: View) -> Component:
     controls = [
-        menu(MODE, "Texture mode", _mode_options(result), view),
+        menu(MODE, "Texture mode", mode_options(result), view),
         menu(SIGMAS, "To each side", DISTANCES, view),
         menu(SHOW, "Show", _show_options(result), view),
     ]
@@ -81,7 +81,7 @@ def _answer(result: TextureResult, view: View) -> Component:
     )
 
 
-def _mode_options(result: TextureResult) -> Options:
+def mode_options(result: TextureResult) -> Options:
     """With every mode and its scores, a reader could rebuild each subject's residual."""
     count = len(result.maps)
     if not current_access().disclosure.shapes:
@@ -98,7 +98,7 @@ def _show_options(result: TextureResult) -> Options:
 
 def _draw(view: View) -> list:
     result = TEXTURE.result(view)
-    mode, sigmas = view.choice(MODE, _mode_options(result)) - 1, view.choice(SIGMAS, DISTANCES)
+    mode, sigmas = view.choice(MODE, mode_options(result)) - 1, view.choice(SIGMAS, DISTANCES)
     shown, objects = view.choice(SHOW, _show_options(result)), shown_objects(result.template, view)
     scenes = [_scene(result, mode, side * sigmas, shown, objects) for side in SIDES.values()]
     key: list[Component] = list(map(swatch, (FEWER, MORE), KEYS[shown]))
@@ -129,7 +129,7 @@ def _scene(result: TextureResult, mode: int, sigmas: int, shown: str, objects: l
 
 
 def _charts(result: TextureResult, view: View) -> Charts:
-    modes, explained = list(_mode_options(result).values()), result.explained[:50]
+    modes, explained = list(mode_options(result).values()), result.explained[:50]
     up = result.scores[:, 1] if len(modes) > 1 else np.zeros(len(result.scores))
     dots = Dots(result.scores[:, 0], up, names_of(result.subjects), result.subjects)
     traces = coloured(dots, view.choice("modes-colour", colour_options(view)))

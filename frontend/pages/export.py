@@ -154,7 +154,7 @@ def _offered(access: Access) -> bool:
 
 PAGE = Page(
     "Export",
-    [*ATLASES, "register", "growth", "trajectory", "transport"],
+    [*ATLASES, "register", "growth", "sparsity", "trajectory", "transport"],
     layout,
     connect,
     ["export-figure"],

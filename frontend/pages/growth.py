@@ -26,16 +26,15 @@ from frontend.widgets import (
 )
 
 PLANES = {"xy": "x and y", "xz": "x and z", "yz": "y and z"}
+MEANING = "Where ν is large, landmarks move in ways that no smooth change explains."
 NO_SITE = "The shading is no finding: a posterior has a highest point even where nothing grew."
 SUPPOSED = "What follows supposes that there is a site. It does not show that there is one."
 
 
 def layout(result: GrowthResult, view: View) -> Component:
     summary, trusted = result.summary, result.summary["show_site"]
-    drawn, drawing = field_scene(
-        result, "Posterior mean of ν: freedom from the smooth flow", trusted
-    )
-    drawing.notes += [] if trusted else [NO_SITE]
+    drawn, drawing = field_scene(result, "Posterior mean of ν", trusted)
+    drawing.notes += [MEANING if trusted else NO_SITE]
     top = [stage_card(scene_view("growth-field", drawn), drawing.legend()), _about(result)]
     return stack(
         finding(summary["evidence"], *filter(None, [summary["stability"]]), *summary["notes"]),

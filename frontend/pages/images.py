@@ -15,7 +15,7 @@ from frontend.access import Access, Child, current_access, current_result, opene
 from frontend.image_views import Fitted, Images, viewer
 from frontend.pages import ATLASES, Page
 from frontend.pages.modes import FORM, SIGMAS
-from frontend.pages.modes import _mode_options as mode_options
+from frontend.pages.modes import mode_options as mode_options
 from frontend.picking import chosen_subject, connect_picker, subject_picker
 from frontend.questions import POLL_MS
 from frontend.saving import Download, download

@@ -51,7 +51,7 @@ def connect(app: Dash) -> None:
 def _answer(modes: ModesResult, view: View) -> Component:
     (across, up), charts = _axis_options(modes), _charts(modes, view)
     shooting = [
-        menu("mode", "Mode", _mode_options(modes), view),
+        menu("mode", "Mode", mode_options(modes), view),
         menu("modes-paint", "Colour the shape by", PAINTS, view),
         object_switches(current_result(FitResult).template, view, inline=True),
     ]
@@ -76,7 +76,7 @@ def _answer(modes: ModesResult, view: View) -> Component:
     return stack(finding(modes.conclusion, *modes.notes), bench, chart_cards(charts))
 
 
-def _mode_options(modes: ModesResult) -> Options:
+def mode_options(modes: ModesResult) -> Options:
     """With every mode and its scores, a reader could rebuild each subject's shape."""
     count = min(len(modes.explained), MOST_MODES)
     if not current_access().disclosure.shapes:
@@ -88,7 +88,7 @@ def _mode_options(modes: ModesResult) -> Options:
 
 
 def _axis_options(modes: ModesResult) -> tuple[Options, Options]:
-    across = {mode: f"Mode {mode}" for mode in _mode_options(modes)}
+    across = {mode: f"Mode {mode}" for mode in mode_options(modes)}
     return across, {mode: across[mode] for mode in sorted(across, key=lambda mode: mode == 1)}
 
 
@@ -100,7 +100,7 @@ def _morph(view: View) -> Morph:
     atlas, modes, subject = current_result(FitResult), MODES.result(view), _subject(view)
     if subject is not None:
         return subject_morph(atlas, subject)
-    mode = view.choice("mode", _mode_options(modes))
+    mode = view.choice("mode", mode_options(modes))
     low, high = (modes.along(mode - 1, sigmas) for sigmas in (-SIGMAS, SIGMAS))
     player = Player(f"−{SIGMAS} σ", f"+{SIGMAS} σ", 0.5, (-SIGMAS, SIGMAS, "σ"))
     if view.choice("modes-paint", PAINTS) == "none":
@@ -120,7 +120,7 @@ def _scores(modes: ModesResult, view: View) -> Figure:
     shown = names_of(modes.subjects)
     dots = Dots(modes.scores[:, x - 1], modes.scores[:, y - 1], shown, modes.subjects)
     traces = coloured(dots, view.choice("modes-colour", colour_options(view)))
-    titles = _mode_options(modes)
+    titles = mode_options(modes)
     zero = {"zeroline": True, "zerolinecolor": GREY}
     layout = axes(titles[x], titles[y], xaxis=zero, yaxis=zero | {"scaleanchor": "x"})
     return {
