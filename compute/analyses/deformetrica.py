@@ -103,25 +103,18 @@ def require_one_visit_each(project: Project) -> None:
         raise project.fault("data_set", f"gives '{several[0]}' several visits", cure)
 
 
-class _CoarseFirst(Plan):
-    """The shapes keep their full resolution, but a descent from rest may begin on coarser ones."""
-
-    @property
-    def rules(self) -> Rules:
-        return replace(super().rules, coarse_first=self.problem.momenta is None)
-
-
 def _planned(parts: Parts, settings: ProjectSettings, momenta: np.ndarray | None) -> Plan:
-    """As the files have it, before any repair."""
+    """As the files have it: planned at full resolution, and before any repair."""
     chosen = parts.settings(settings, settings.max_iterations)
     shapes = parts.cohort.specimens, parts.template, parts.control_points
     plan = plan_fit(chosen, *shapes, move_template=not parts.frozen_template)
-    return _CoarseFirst(plan.settings, replace(plan.problem, momenta=momenta), None)
+    asked = plan.settings.model_copy(update={"full_resolution": settings.full_resolution})
+    return replace(plan, settings=asked, problem=replace(plan.problem, momenta=momenta))
 
 
-def _repaired(plan: Plan, cohort: Cohort, settings: ProjectSettings) -> tuple[Plan, Prepared]:
+def _repaired(plan: Plan, cohort: Cohort) -> tuple[Plan, Prepared]:
     template = plan.problem.template
-    if not settings.full_resolution:
+    if not plan.settings.full_resolution:
         template, cohort = rewound(template, cohort, plan.settings)
     problem = replace(plan.problem, template=template, targets=cohort.specimens)
     return replace(plan, problem=problem), unmoved(cohort, plan.control_points.shape[1])
@@ -159,7 +152,7 @@ def _atlas(parts: Parts, settings: ProjectSettings, outputs: Outputs, device: De
     if tags.initial_momenta:
         momenta = parts.arrays("initial_momenta", count, parts.control_points)
     given = _planned(parts, settings, momenta)
-    plan, prepared = _repaired(given, parts.cohort, settings)
+    plan, prepared = _repaired(given, parts.cohort)
     if tags.model_type == "bayesianatlas":
         model, fit = (
             "BayesianAtlas",
@@ -245,7 +238,7 @@ def _regression(
         momenta = (ages - t0)[:, None, None] * parts.arrays(
             "initial_momenta", 1, parts.control_points
         )
-    plan, prepared = _repaired(_planned(parts, settings, momenta), parts.cohort, settings)
+    plan, prepared = _repaired(_planned(parts, settings, momenta), parts.cohort)
     steps = max(*timeline.steps, 1)
     scheme = (
         {"steps": steps}

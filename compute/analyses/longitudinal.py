@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from compute.analyses import visits
+from compute.analyses.atlas import plan_atlas
 from compute.analyses.fit_files import specimen_distance
 from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import Fit, descend, workplace, write_fit
@@ -26,7 +27,7 @@ from compute.device import Device
 from compute.errors import InputError
 from compute.preparation.layout import counted
 from compute.preparation.plan import Plan, plan_fit
-from compute.preparation.prepare import Prepared, prepare
+from compute.preparation.prepare import Prepared
 from compute.preparation.settings import setting
 from compute.progress import Observer, Progress, unobserved
 from compute.shapes.cohort import Cohort
@@ -101,13 +102,11 @@ def follow_cohort(
     cohort = visits.having(cohort, [column, individual])
     _series(cohort, column, individual, settings.logarithm)  # Refused before any work is spent.
     with workplace(out, settings) as (folder, device):
-        prepared = prepare(cohort, settings, observe)
-        prepared.require_usable()
+        prepared, whole = plan_atlas(cohort, visits.fit_settings(settings), observe)
         cohort, times, series = _series(prepared.cohort, column, individual, settings.logarithm)
         middles = [own[np.abs(times[own] - times[own].mean()).argmin()] for own in series]
         people, began = cohort.select(middles), time.perf_counter()
-        resolved = plan_fit(visits.fit_settings(settings), cohort.specimens).settings
-        plan = plan_fit(resolved, people.specimens)
+        plan = plan_fit(whole.settings, people.specimens)
         follower = _Follower(plan, descend(plan, device, observe), device, observe)
         for own, middle in zip(series, middles, strict=True):
             follower.add([cohort.specimens[visit] for visit in own], times[own] - times[middle])

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from compute.analyses import visits
+from compute.analyses.atlas import plan_atlas
 from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import Fit, descend, descend_from, turned_share, workplace, write_fit
 from compute.analyses.results import Analysis
 from compute.atlas.noise import Array, Evidence, Levels, Prior, numbers_in
 from compute.device import Device
 from compute.errors import InputError
-from compute.preparation.plan import Plan, plan_fit
-from compute.preparation.prepare import prepare
+from compute.preparation.plan import Plan
 from compute.preparation.settings import FitSettings
 from compute.progress import Observer, Progress, unobserved
 from compute.shapes.cohort import Cohort
@@ -36,9 +36,8 @@ def estimate_noise(
     settings = (settings or FitSettings()).model_copy(update={"freeze_control_points": True})
     visits.require_dense(settings)
     with workplace(out, settings) as (folder, device):
-        prepared = prepare(cohort, settings, observe)
-        prepared.require_usable()
-        fit = fit_with_noise(plan_fit(settings, prepared.cohort.specimens), {}, device, observe)
+        prepared, plan = plan_atlas(cohort, settings, observe)
+        fit = fit_with_noise(plan, {}, device, observe)
         return write_fit("atlas", prepared, fit, folder, observe)
 
 
@@ -60,7 +59,7 @@ def fit_with_noise(
         if settled or len(rounds) == MOST_ROUNDS or not plan.settings.max_iterations:
             break
         plan, noises = _resumed(plan, fit, wanted), wanted
-        fit = descend_from(fit, _fine(plan), device, _in_round(observe, len(rounds) + 1))
+        fit = descend_from(fit, plan, device, _in_round(observe, len(rounds) + 1))
     summary = fit.summary | {
         "settings": plan.settings.model_dump() | {"steps": fit.deformation.steps},
         "turned_cells": turned_share(problem.meshes, fit.template),
@@ -92,11 +91,6 @@ def _resumed(plan: Plan, fit: Fit, noises: Array) -> Plan:
     )
     update = {"objects": objects, **(changes if len(objects) == 1 else {})}
     return replace(plan, settings=plan.settings.model_copy(update=update), problem=problem)
-
-
-def _fine(plan: Plan) -> Plan:
-    """Coarse levels would undo a warm start."""
-    return replace(plan, settings=plan.settings.model_copy(update={"full_resolution": True}))
 
 
 def _in_round(observe: Observer, number: int) -> Observer:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from compute.analyses import visits
+from compute.analyses.atlas import plan_atlas
 from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import Fit, Fitter, workplace, write_fit
 from compute.analyses.results import Analysis
@@ -17,8 +18,8 @@ from compute.deformation.model import Momenta
 from compute.deformation.shots import Shot
 from compute.device import Device
 from compute.errors import InputError
-from compute.preparation.plan import Plan, plan_fit
-from compute.preparation.prepare import Prepared, prepare
+from compute.preparation.plan import Plan
+from compute.preparation.prepare import Prepared
 from compute.preparation.settings import setting
 from compute.progress import Observer, Progress, unobserved
 from compute.shapes.cohort import Cohort
@@ -150,11 +151,9 @@ def fit_trajectory(
     cohort = visits.having(cohort, [column])
     visits.values_of(cohort, column, logarithm)  # Refused before any work is spent.
     with workplace(out, settings) as (folder, device):
-        prepared = prepare(cohort, settings, observe)
-        prepared.require_usable()
+        prepared, plan = plan_atlas(cohort, visits.fit_settings(settings), observe)
         values = visits.values_of(prepared.cohort, column, logarithm)
         times = as_time(values, logarithm)
-        plan = plan_fit(visits.fit_settings(settings), prepared.cohort.specimens)
         fitted = fit_geodesic(plan, times - times.mean(), device, observe)
         baseline = float(np.exp(times.mean()) if logarithm else times.mean())
         about = {"variable": column, "logarithm": logarithm, "baseline": baseline}

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from compute import __version__
 from compute.analyses import visits
+from compute.analyses.atlas import plan_atlas
 from compute.analyses.fit_files import specimen_distance
 from compute.analyses.fitting import Fit, descend, workplace
 from compute.analyses.results import Analysis
 from compute.analyses.shot_result import ShotResult, write_shots
 from compute.deformation.shots import Shot
 from compute.deformation.transport import Carried, norm, transport
-from compute.device import Device
 from compute.errors import InputError
 from compute.files.names import listed
 from compute.preparation.plan import plan_fit
@@ -68,7 +68,7 @@ def carry_change(
         if settings.onto:
             onto = cohort.specimens[subject_number(cohort, settings.onto)]
         else:
-            onto = _template_of(cohort, own, device, observe)
+            onto = descend(plan_atlas(cohort, own, observe)[1], device, observe).template
         prepared = prepare(pair, own, observe, reference=onto)
         prepared.require_usable()
         assert prepared.reference is not None
@@ -94,14 +94,6 @@ def subject_number(cohort: Cohort, name: str) -> int:
     if name not in cohort.names:
         raise InputError(f"There is no subject '{name}'. There are: {listed(cohort.names)}.")
     return cohort.names.index(name)
-
-
-def _template_of(
-    cohort: Cohort, settings: FitSettings, device: Device, observe: Observer
-) -> Specimen:
-    prepared = prepare(cohort, settings, observe)
-    prepared.require_usable()
-    return descend(plan_fit(settings, prepared.cohort.specimens), device, observe).template
 
 
 def _carried(change: Shot, path: Shot, onto: Specimen, extent: float) -> Shot:

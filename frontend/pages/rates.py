@@ -14,18 +14,19 @@ from frontend.columns import colour_options, coloured
 from frontend.morph import Morph, Stage
 from frontend.pages import Page
 from frontend.picking import chosen_subject, click_hint, connect_picker, subject_picker
+from frontend.run_findings import run_notices
 from frontend.shooting import colour_control, shot_morph
 from frontend.subjects import subject_names
 from frontend.theme import figures
 from frontend.view import View
-from frontend.widgets import chart_cards, finding, notice, radio, stack
+from frontend.widgets import chart_cards, finding, radio, stack
 
 SUBJECT, WHERE, SPEEDS = "rates-subject", "rates-where", "rates-speeds"
 PLACES = {"template": "The template", "own": "Its own shape"}
 
 
 def layout(result: LongitudinalResult, view: View) -> Component:
-    summary, subject = result.summary, chosen_subject(view, SUBJECT, len(result.speeds))
+    subject = chosen_subject(view, SUBJECT, len(result.speeds))
     picker = subject_picker(SUBJECT, subject_names(), "The mean of all", subject)
     bench = STAGE.layout(
         view,
@@ -34,10 +35,12 @@ def layout(result: LongitudinalResult, view: View) -> Component:
         radio(WHERE, "Show an individual's change on", PLACES, view) if picker else None,
         colour_control("rates", view),
     )
-    doubt = None if summary["converged"] else notice(summary["stop_message"], "warning")
     onward = "The other tabs compare these changes, and not the individuals' shapes."
     return stack(
-        doubt, finding(result.conclusion, onward), bench, chart_cards(charts(result, view))
+        *run_notices(result),
+        finding(result.conclusion, onward),
+        bench,
+        chart_cards(charts(result, view)),
     )
 
 

@@ -7,9 +7,10 @@ from compute.analyses.shot_result import ShotResult
 from frontend.access import current_result
 from frontend.morph import Morph, Stage
 from frontend.pages import Page
+from frontend.run_findings import run_notices
 from frontend.shooting import colour_control, shot_morph
 from frontend.view import View
-from frontend.widgets import finding, menu, notice, radio, stack
+from frontend.widgets import finding, menu, radio, stack
 
 SHOWN, MOST_BUTTONS = "shots-shown", 5
 
@@ -22,8 +23,7 @@ def layout(result: ShotResult, view: View) -> Component:
         (radio if len(titles) <= MOST_BUTTONS else menu)(SHOWN, "Show", titles, view),
         colour_control("shots", view),
     )
-    doubt = None if summary.get("converged", True) else notice(summary["stop_message"], "warning")
-    return stack(doubt, finding(summary["conclusion"]), bench)
+    return stack(*run_notices(result), finding(summary["conclusion"]), bench)
 
 
 def _morph(view: View) -> Morph:

@@ -13,6 +13,7 @@ from frontend.fit_charts import convergence_chart, distance_chart, rank_of, subj
 from frontend.fit_scene import FitView, fit_scene, fit_shape
 from frontend.pages import Page
 from frontend.picking import chosen_subject, click_hint, connect_picker, subject_picker
+from frontend.run_findings import run_notices
 from frontend.saving import Shape
 from frontend.scene import Scene, connect_scene, scene_view
 from frontend.subjects import subject_names
@@ -23,7 +24,6 @@ from frontend.widgets import (
     chart_cards,
     facts,
     hint,
-    notice,
     object_switches,
     radio,
     shown_objects,
@@ -38,7 +38,6 @@ SHOWN = {"overlay": "Subject overlaid", "residual": "Residual as colour"}
 
 
 def layout(result: FitResult, view: View) -> Component:
-    summary = result.summary
     bench = workbench(
         scene_view("template-scene", saves="template"),
         "template-key",
@@ -49,8 +48,7 @@ def layout(result: FitResult, view: View) -> Component:
         object_switches(result.template, view),
         html.Div(id="template-about", className="stack tight"),
     )
-    doubt = None if summary["converged"] else notice(summary["stop_message"], "warning")
-    return stack(doubt, bench, chart_cards(charts(result, view)))
+    return stack(*run_notices(result), bench, chart_cards(charts(result, view)))
 
 
 def connect(app: Dash) -> None:

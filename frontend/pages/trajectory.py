@@ -12,17 +12,18 @@ from frontend.charts import Chart, Charts, Dots, axes, with_legend
 from frontend.morph import Morph, Stage
 from frontend.pages import Page
 from frontend.picking import chosen_subject, click_hint, connect_picker, subject_picker
+from frontend.run_findings import run_notices
 from frontend.shooting import colour_control, shot_morph
 from frontend.subjects import subject_names
 from frontend.theme import ACCENT, GREY, figures
 from frontend.view import View
-from frontend.widgets import chart_cards, finding, hint, notice, stack
+from frontend.widgets import chart_cards, finding, hint, stack
 
 SUBJECT, DISTANCES = "trajectory-subject", "trajectory-distances"
 
 
 def layout(result: TrajectoryResult, view: View) -> Component:
-    summary, subject = result.summary, chosen_subject(view, SUBJECT, len(result.values))
+    subject = chosen_subject(view, SUBJECT, len(result.values))
     bench = STAGE.layout(
         view,
         html.H2(f"Shape by {result.variable}"),
@@ -30,10 +31,12 @@ def layout(result: TrajectoryResult, view: View) -> Component:
         colour_control("trajectory", view),
         hint("The slider is even in the logarithm.") if result.logarithm else None,
     )
-    doubt = None if summary["converged"] else notice(summary["stop_message"], "warning")
     caveat = "This describes the shapes that were fitted. It is no test, and no forecast."
     return stack(
-        doubt, finding(result.conclusion, caveat), bench, chart_cards(charts(result, view))
+        *run_notices(result),
+        finding(result.conclusion, caveat),
+        bench,
+        chart_cards(charts(result, view)),
     )
 
 
