@@ -234,8 +234,8 @@ class Objective:
         """Even batches: few enough to hide Python's overhead, and a like number for each thread."""
         subjects = len(self.problem.targets)
         size = subjects * (points + len(self.problem.control_points))
-        count = -(-size // (_CPU_BATCH if self.frame.xp is np else _GPU_BATCH))
-        threads = max(1, min(thread_count(), size // _WORTH_A_THREAD))
+        batch, threads = (_CPU_BATCH, thread_count()) if self.frame.xp is np else (_GPU_BATCH, 1)
+        count, threads = -(-size // batch), max(1, min(threads, size // _WORTH_A_THREAD))
         count = min(subjects, -(-count // threads) * threads)
         return [slice(subjects * i // count, subjects * (i + 1) // count) for i in range(count)]
 
