@@ -23,7 +23,7 @@ from webapp.storage import names_under
 from webapp.studies.models import Study, StudyFile
 
 APPS = ("accounts", "account", "studies", "runs", "sharing")
-PASSING = ("runs.Worker", "runs.Part")
+PASSING = ("runs.Worker", "runs.Part", "studies.Discarded")
 ROWS, HEADER, FILES = "database.jsonl", "backup.json", "files/"
 
 

@@ -7,6 +7,7 @@ from webapp import storage
 from webapp.runs import broker, pipeline
 from webapp.runs.checkpoints import discard_work
 from webapp.runs.models import Run
+from webapp.studies.discarding import delete_discarded
 from webapp.studies.uploads import discard_abandoned_uploads
 
 
@@ -14,6 +15,7 @@ def tidy() -> None:
     pipeline.discard_superseded()
     discard_work(Run.objects.all())
     discard_abandoned_uploads()
+    delete_discarded()
     prune_local_copies()
     settings.DATA.hold_reserve()
     call_command("clearsessions")

@@ -49,7 +49,7 @@ def private_by_default(get_response: Handler) -> Handler:
 class SignInRequired(LoginRequiredMiddleware):
     """Send anonymous visitors to the sign-in page. The API authenticates for itself, with 401."""
 
-    def process_view(self, request: HttpRequest, *view: Any) -> Any:  # type: ignore[override]
+    def process_view(self, request: HttpRequest, *view: Any) -> Any:
         if request.resolver_match and request.resolver_match.app_name == "ninja":
             return None
         refusal = super().process_view(request, *view)

@@ -15,6 +15,7 @@ import requests
 
 ANATLAS = [sys.executable, "-m", "compute.cli.main"]
 USERNAME, PASSWORD = "researcher", "a jaw to draw"
+OURS = ("ANATLAS_", "DJANGO_")
 PATIENCE = 180
 """Seconds, enough for a first run to compile the kernels on a busy machine."""
 
@@ -25,6 +26,13 @@ def until(condition, seconds=PATIENCE):
         assert time.monotonic() < deadline, "The wait was in vain."
         time.sleep(0.1)
     return found
+
+
+def environment_with(variables):
+    """This process's environment, without what its own Django was given."""
+    return {
+        name: each for name, each in os.environ.items() if not name.startswith(OURS)
+    } | variables
 
 
 def free_port():
@@ -47,8 +55,7 @@ class Site(ExitStack):
 
     def __init__(self, folder, environment=None, prefix=()):
         super().__init__()
-        own = {name: value for name, value in os.environ.items() if not name.startswith("ANATLAS_")}
-        self.environment, self.prefix = own | (environment or {}), prefix
+        self.environment, self.prefix = environment_with(environment or {}), prefix
         self.data, self.log, self.port = folder / "data", folder / "log", free_port()
         self.url, self.session = f"http://127.0.0.1:{self.port}", requests.Session()
         self.session.trust_env = False

@@ -9,6 +9,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from compute.analyses.catalogue import ANALYSES
+from frontend.app import PLOTLY_JS
 from frontend.pages import NAMES as TABS
 from tests.webapp.cohorts import COVARIATE, NAME
 from webapp.accounts import services as accounts
@@ -312,3 +313,9 @@ def test_a_change_needs_the_csrf_token(owner):
 def test_an_unknown_bundle_is_not_found(client):
     assert client.get("/dash/_dash-component-suites/dash/absent.js").status_code == 404
     assert client.get("/dash/_dash-layout").status_code == 404
+
+
+def test_a_browser_keeps_the_plotting_library(client):
+    first = client.get(PLOTLY_JS)
+    assert "no-store" not in first["Cache-Control"]
+    assert client.get(PLOTLY_JS, headers={"If-None-Match": first["ETag"]}).status_code == 304

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from django.utils.html import escape
 
 from compute.analyses.catalogue import open_result
 from tests.webapp.cohorts import NAME, landmark_files
@@ -77,7 +78,7 @@ def test_every_analysis_of_a_study_has_a_form_that_starts_it(checked, analysis):
         f'name="{key}"' in page for key in analysis.settings.model_fields if key != "objects"
     )
     started = checked.client.post(f"/studies/{checked.study}/new/{analysis.name}/", {"seed": 3})
-    assert f"{analysis.title} 1" in checked.client.get(started.url).text
+    assert escape(f"{analysis.title} 1") in checked.client.get(started.url).text
 
 
 def test_growth_offers_subjects_or_the_values_of_the_chosen_column(checked, work):

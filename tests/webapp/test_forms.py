@@ -57,3 +57,11 @@ def test_the_api_refuses_bad_settings_and_studies_without_subjects(owner):
     assert owner.start(noise=-1)["detail"][0]["loc"][-1] == "noise"
     assert "no readable subjects" in owner.start()["detail"]
     assert not Run.objects.exists()
+
+
+def test_a_rerun_starts_from_its_runs_settings_and_the_query(checked):
+    run = checked.start(noise=0.25)["id"]
+    page = checked.page(f"new/atlas/?like={run}&steps=7")
+    assert 'name="noise" value="0.25"' in page
+    assert 'name="steps" value="7"' in page
+    assert '<details class="card" open>' in page

@@ -1,6 +1,5 @@
 """Settings from the environment, and backups."""
 
-import os
 import subprocess
 import sys
 import zipfile
@@ -9,6 +8,7 @@ import pytest
 from django.core.management import call_command
 
 from compute.errors import InputError
+from tests.webapp.running import environment_with
 from webapp import environment
 from webapp.backups import back_up, restore
 from webapp.runs.models import Run
@@ -18,7 +18,7 @@ from webapp.storage import delete_folder
 def test_production_settings_pass_the_deployment_check(tmp_path):
     production = {"ANATLAS_URL": "https://atlas.example.org", "ANATLAS_DATA_DIR": str(tmp_path)}
     command = [sys.executable, "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
-    printed = subprocess.check_output(command, env=os.environ | production, text=True)
+    printed = subprocess.check_output(command, env=environment_with(production), text=True)
     assert "no issues (0 silenced)" in printed
     assert (tmp_path / "database/secret-key").stat().st_mode & 0o077 == 0
 

@@ -47,10 +47,10 @@ def test_markup_in_names_and_values_stays_text(owner, files, work):
     assert not [tag for tag in ("<b>", "<i>", "<u>") if tag in page]
 
 
-def test_the_study_page_makes_no_more_queries_for_two_thousand_subjects(checked):
+def test_a_study_makes_no_more_queries_for_two_thousand_subjects(checked):
     def queries():
         with CaptureQueriesContext(connection) as made:
-            checked.page()
+            checked.page(), checked.page("new/growth/"), checked.get("subjects")
         return len(made)
 
     few = queries()

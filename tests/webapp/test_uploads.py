@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compute.errors import InputError
+from webapp.housekeeping import tidy
 from webapp.storage import local_folder
 from webapp.studies.models import StudyFile
 from webapp.studies.reading import merged
@@ -104,3 +105,12 @@ def test_a_loose_file_with_two_namesakes_replaces_neither():
     earlier = {PurePosixPath(f"top/{group}/01.ply"): Path(group) for group in "ab"}
     later = merged(earlier, {PurePosixPath("01.ply"): Path("new")})
     assert later == earlier | {PurePosixPath("top/01.ply"): Path("new")}
+
+
+def test_files_that_could_not_be_deleted_are_deleted_later(checked, monkeypatch):
+    with monkeypatch.context() as outage:
+        outage.setattr("webapp.studies.discarding.delete_folder", lambda key: None)
+        checked.api("delete", f"/studies/{checked.study}?name=Study of owner")
+    assert local_folder(checked.study).exists()
+    tidy()
+    assert not local_folder(checked.study).exists()

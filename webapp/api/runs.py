@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 from ninja import Router, Status
@@ -20,7 +20,8 @@ router = Router()
 
 def _add_start(analysis: Analysis) -> None:
     """The route that starts one analysis. Its body is that analysis's settings model."""
-    name, model = analysis.name, cast(Any, analysis.settings)
+    name = analysis.name
+    model: Any = analysis.settings
 
     def start(request: SignedInRequest, study_id: UUID, settings: model) -> Any:
         given = settings.model_dump(exclude_unset=True)

@@ -3,11 +3,12 @@
 import logging
 import uuid
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 
 from django.conf import settings
 from django.core.files.storage import default_storage
+from django.db import close_old_connections
 from django.db.models import Q, QuerySet
 
 from compute import __version__
@@ -40,10 +41,12 @@ class Checkpoints:
             store_bytes(key, content)
             if self.note(self.keys | {name: key}):
                 self.keys[name], key = key, self.keys.get(name, "")
-        except OSError as error:
-            log.warning("The run goes on without a checkpoint: %s.", error.strerror)
+        except Exception as error:  # Each storage and database raises its own kinds.
+            log.warning("The run goes on without a checkpoint: %s", error)
+            close_old_connections()
         if key:
-            default_storage.delete(key)
+            with suppress(Exception):  # It goes with the rest when the run ends.
+                default_storage.delete(key)
 
 
 def discard_work(runs: QuerySet[Run]) -> None:

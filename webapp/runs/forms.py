@@ -190,7 +190,11 @@ def _field(name: str, schema: dict[str, Any], given: Any, columns: list[str]) ->
             choices=[("", "none"), *((each, each) for each in columns)], **common
         )
     if "picks" in schema:
-        listed = {"list": f"id_{name}_options", "autocomplete": "off"}
+        listed = {
+            "list": f"id_{name}_options",
+            "autocomplete": "off",
+            "placeholder": "choose or type",
+        }
         return forms.CharField(widget=forms.TextInput(listed), **common)
     if "enum" in kind:
         choices = [(choice, choice) for choice in kind["enum"]]

@@ -1,5 +1,6 @@
 import uuid
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings as django_settings
 from django.db import models
@@ -80,7 +81,10 @@ class Run(models.Model):
     outcome = models.JSONField(default=dict, help_text="The little of the result that lists show.")
 
     objects = RunManager()
-    children: "models.Manager[Run]"
+    children: Any
+    study_id: uuid.UUID
+    parent_id: uuid.UUID | None
+    upload_id: uuid.UUID | None
     findings: "models.Manager[RunFinding]"
 
     class Meta:

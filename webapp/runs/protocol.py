@@ -44,7 +44,8 @@ class Claim:
         return self._write(outcome=outcome)
 
     def note_checkpoints(self, checkpoints: dict[str, str]) -> bool:
-        return self._write(checkpoints=checkpoints)
+        """A run that advances is not what kills its workers."""
+        return self._write(checkpoints=checkpoints, losses=0)
 
     def succeed(self, outcome: dict[str, Any], size: int) -> bool:
         result = {"result": self.result_key, "outcome": outcome, "size": size}

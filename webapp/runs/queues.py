@@ -24,7 +24,7 @@ def living_workers() -> QuerySet[Worker]:
 
 def unattended_queues() -> set[str]:
     """The GPU queue is never one, because the long queue takes its runs."""
-    return {Queue.SHORT, Queue.LONG} - set(living_workers().values_list("queue", flat=True))
+    return set(Queue.values) - {Queue.GPU, *living_workers().values_list("queue", flat=True)}
 
 
 def queue_for(name: str, settings: dict[str, Any]) -> Queue:

@@ -1,7 +1,7 @@
 """The Dash app behind Django. A request reaches only the result that it was authorised for here."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from io import BytesIO
 from typing import Any
@@ -86,14 +86,16 @@ def answer(request: HttpRequest, part: str, access: Access) -> HttpResponse:
 
 
 @cache
-def _script_hashes() -> list[str]:
+def _script_hashes() -> Sequence[str]:
     return _app().csp_hashes()
 
 
 @login_not_required
 @require_safe
 def bundle(request: HttpRequest, name: str) -> HttpResponse:
-    return _forward(request, name, {})
+    response = _forward(request, name, {})
+    response.setdefault("Cache-Control", "public, no-cache")  # Kept, and checked by its ETag.
+    return response
 
 
 def _forward(request: HttpRequest, path: str, granted: dict[str, Any]) -> HttpResponse:

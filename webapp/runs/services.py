@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -20,7 +19,7 @@ from webapp.runs.catalogue import FILES, OF_A_STUDY, analysis_named, given_setti
 from webapp.runs.children import children_of
 from webapp.runs.forecast import require_memory
 from webapp.runs.models import CHECK, PREPARING, READ, Run, State
-from webapp.storage import delete_folder
+from webapp.studies.discarding import discard
 from webapp.studies.models import Role, Study
 from webapp.studies.permissions import part_for, study_for
 from webapp.studies.uploads import discard_abandoned_uploads, files_of
@@ -96,7 +95,7 @@ def delete_run(user: User, run_id: UUID) -> Study:
     if not run.study.owned and run.started_by != user:
         raise InputError("Only an owner of the study, or whoever started a run, may delete it.")
     for each in [*run.children.all(), run]:
-        transaction.on_commit(partial(delete_folder, each.key))
+        discard(each.key)
         each.delete()
     transaction.on_commit(discard_abandoned_uploads)
     return run.study

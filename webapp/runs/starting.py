@@ -25,7 +25,7 @@ from webapp.runs.catalogue import (
     takes,
 )
 from webapp.runs.forecast import forecast, is_forecast, require_memory
-from webapp.runs.forms import Offer, SettingsForm, SweepForm
+from webapp.runs.forms import PER_OBJECT, Offer, SettingsForm, SweepForm
 from webapp.runs.models import CHECK
 from webapp.studies.models import Role, Study
 from webapp.studies.permissions import study_for
@@ -97,15 +97,16 @@ def _offered(name: str) -> Analysis:
 
 
 def _form(request: SignedInRequest, study: Study, analysis: Analysis) -> SettingsForm:
-    """It starts from the study's preparation, or from the run that `?like=` names."""
+    """It starts from the study's preparation, or the run that `?like=` names, and the query."""
     runs = {str(run.pk): run for run in pipeline.analyses_of(study)} if request.GET else {}
     like = runs.get(request.GET.get("like", ""))
+    asked = {key: value for key, value in request.GET.items() if key != PER_OBJECT}
     included = present_subjects(study).filter(readable=True, excluded=False)
     names = list(included.values_list("name", flat=True))
     return SettingsForm(
         analysis.settings,
         request.POST or None,
-        given=like.settings if like else pipeline.preparation_of(study),
+        given=(like.settings if like else pipeline.preparation_of(study)) | asked,
         objects=[] if analysis.source == FILES else services.reading_of(study).outcome["objects"],
         offer=Offer(names, table_for(study, names)),
     )

@@ -73,7 +73,7 @@ def create_link(
     expires = timezone.now() + timedelta(days=days) if days else None
     fields = {"expires": expires, "view": view.removeprefix("#"), **asdict(disclosure)}
     link = Link.objects.create(study=run.study, run=run, **fields)
-    link.children.set(children)
+    link.children.set(child for child in finished if child.pk in children)
     return link
 
 

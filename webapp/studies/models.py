@@ -69,6 +69,7 @@ class Upload(models.Model):
     aside = models.BooleanField(default=False, help_text="For one run, and not of the cohort.")
 
     files: "models.Manager[StudyFile]"
+    study_id: uuid.UUID
 
     def __str__(self) -> str:
         return f"Upload {self.pk}"
@@ -85,6 +86,8 @@ class StudyFile(models.Model):
     path = models.TextField(help_text="Its folders and name, as the sender had them.")
     size = models.PositiveBigIntegerField()
     content = models.FileField(max_length=200, blank=True, help_text="Empty until it arrives.")
+
+    upload_id: uuid.UUID
 
     def __str__(self) -> str:
         return self.path
@@ -110,3 +113,12 @@ class Subject(models.Model):
     @property
     def values(self) -> dict[str, str]:
         return self.from_files | self.edits
+
+
+class Discarded(models.Model):
+    """A stored folder whose rows are gone. It is listed until its files are gone too."""
+
+    key = models.CharField(max_length=200)
+
+    def __str__(self) -> str:
+        return self.key

@@ -28,7 +28,7 @@ def study_for(user: User, study_id: UUID, role: Role = Role.VIEWER) -> Study:
 
 def part_for(user: User, parts: QuerySet[Part], key: Any, role: Role = Role.VIEWER) -> Part:
     """One of a study's runs, uploads, subjects, members or links."""
-    study_id = get_object_or_404(parts.values_list("study_id", flat=True), pk=key)
+    study_id: Any = get_object_or_404(parts.values_list("study_id", flat=True), pk=key)
     study = study_for(user, study_id, role)
     part: Any = get_object_or_404(parts, pk=key)
     part.study = study

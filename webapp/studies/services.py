@@ -1,13 +1,12 @@
 """Making, renaming and deleting studies."""
 
-from functools import partial
 from uuid import UUID
 
 from django.db import transaction
 
 from compute.errors import InputError
 from webapp.accounts.models import User
-from webapp.storage import delete_folder
+from webapp.studies.discarding import discard
 from webapp.studies.models import Role, Study
 from webapp.studies.permissions import study_for
 
@@ -41,5 +40,5 @@ def delete_study(user: User, study_id: UUID, confirmation: str) -> None:
     study = study_for(user, study_id, Role.OWNER)
     if confirmation.split() != study.name.split():
         raise InputError(f"Nothing was deleted. To delete the study, type its name: {study.name}")
-    transaction.on_commit(partial(delete_folder, str(study.pk)))
+    discard(str(study.pk))
     study.delete()

@@ -1,11 +1,11 @@
 """Uploads. Files are announced first, so that a limit refuses them before a byte is sent."""
 
-import io
 import uuid
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
+from io import BufferedReader, RawIOBase
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -95,18 +95,25 @@ def receive_file(user: User, upload_id: UUID, file_id: int, body: Any, size: int
     if file.content:
         raise InputError(f"{file} has arrived already. To replace it, begin another upload.")
     try:
-        stored = default_storage.save(f"{upload.key}/{uuid.uuid4()}", File(_Stream(body)))
+        stored = default_storage.save(
+            f"{upload.key}/{uuid.uuid4()}", File(BufferedReader(_Stream(body)))
+        )
     except OSError as error:
         raise InputError(f"The server could not store {file}: {error.strerror}.") from None
     if not upload.files.filter(pk=file_id, content="").update(content=stored):
         default_storage.delete(stored)  # The study was deleted, or the file came twice at once.
 
 
-class _Stream(io.RawIOBase):
+class _Stream(RawIOBase):
     """A request's body with the methods that storages expect of a file."""
 
     def __init__(self, body: Any) -> None:
-        self.read = body.read  # type: ignore[method-assign]
+        self.body = body
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self.body.read(len(buffer))
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
 
     def readable(self) -> bool:
         return True
