@@ -16,8 +16,8 @@ from frontend.questions import Form, Question
 from frontend.scene import ColourScale, Scene, connect_scene, scene, scene_view
 from frontend.sketch import by_object, meshes_of
 from frontend.subjects import names_of
-from frontend.theme import ACCENT, GREY, GRID, SIGNED_COLOURS, SIGNED_SCALE, Trace, figures
-from frontend.traces import Style, mesh_trace, stroke_weight
+from frontend.theme import ACCENT, GRID, SIGNED_COLOURS, SIGNED_SCALE, Trace, figures
+from frontend.traces import Style, mesh_trace, segments, stroke_weight
 from frontend.view import View, follow
 from frontend.widgets import (
     OBJECTS,
@@ -39,7 +39,7 @@ SHOWN = {"density": "Fibre density", "offset": "Offset", "diracs": "Main Diracs"
 TITLES = {"density": "Change in fibre density (%)", "offset": "Offset (data units)"}
 KEYS = {
     "density": ("Fewer fibres", "More fibres"),
-    "offset": ("Lies further in", "Lies further out"),
+    "offset": ("Inward, against the normal", "Outward, along the normal"),
     "diracs": ("Fibres taken away", "Fibres added"),
 }
 FEWER, MORE = SIGNED_COLOURS[0], SIGNED_COLOURS[-1]
@@ -117,15 +117,24 @@ def _scene(result: TextureResult, mode: int, sigmas: int, shown: str, objects: l
         values = sigmas * maps[name][kept] if name in painted else None
         style = Style(GRID, 1 if name in painted else 0.5, stroke_weight(mesh))
         traces.append(mesh_trace(mesh.moved_to(moved[name].points[kept]), style, values=values))
-        if shown == "diracs" and len((found := result.strokes(mode, name))[1]):
-            traces.append(mesh_trace(found[0], Style(GREY, weight=1.5), values=found[1] * sigmas))
-    scale = ColourScale("", -1, 1, SIGNED_SCALE)
+        if shown == "diracs":
+            traces += _strokes(*result.strokes(mode, name), sigmas)
+    scale = None
     if painted:
         end = 2 * reach(np.concatenate([maps[name] for name in painted]))
         ticks = f"−{figures(end)}", "0", f"+{figures(end)}"
         scale = ColourScale(TITLES[shown], -end, end, SIGNED_SCALE, ticks)
     description = f"Texture mode {mode + 1} at {sigmas:+} standard deviations"
     return scene(all_points(meshes_of(sketches)), {"texture": traces}, description, scale=scale)
+
+
+def _strokes(ends: np.ndarray, signs: np.ndarray, sigmas: int) -> list[Trace]:
+    sides = {FEWER: ends[signs * sigmas < 0], MORE: ends[signs * sigmas > 0]}
+    return [
+        mesh_trace(segments(own[:, 0], own[:, 1]), Style(colour, weight=1.6))
+        for colour, own in sides.items()
+        if len(own)
+    ]
 
 
 def _charts(result: TextureResult, view: View) -> Charts:
@@ -136,7 +145,10 @@ def _charts(result: TextureResult, view: View) -> Charts:
     frame = axes(modes[0], "".join(modes[1:2]), yaxis={"scaleanchor": "x"})
     hover = "Mode %{x}: %{y:.1%}<extra></extra>"
     each = bars(np.arange(1, len(explained) + 1), explained, ACCENT, hovertemplate=hover)
-    scales = {"xaxis": whole_ticks(len(explained)), "yaxis": {"tickformat": ".0%"}}
+    scales = {
+        "xaxis": whole_ticks(len(explained)) | {"showgrid": False},
+        "yaxis": {"tickformat": ".0%"},
+    }
     return {
         "texture-scores": Chart(
             "Texture scores",

@@ -15,7 +15,7 @@ from compute.errors import InputError
 from compute.preparation.settings import MachineSettings, setting
 from compute.progress import Observer, Progress, unobserved
 from compute.shapes.cohort import Table
-from compute.shapes.mesh import Mesh, Specimen, all_points, with_points
+from compute.shapes.mesh import Specimen, all_points, with_points
 
 if TYPE_CHECKING:
     from compute.analyses.fit_result import FitResult
@@ -77,11 +77,10 @@ class TextureResult(ChildResult):
         moves = sigmas * self.maps[mode][:, None] * self.normals
         return with_points(self.template, all_points(self.template) + moves)
 
-    def strokes(self, mode: int, name: str) -> tuple[Mesh, np.ndarray]:
-        """A mode's main Diracs as segments, and at each point 1 or -1: more fibres or fewer."""
+    def strokes(self, mode: int, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """The ends (Dirac, 2, axis) of a mode's main Diracs, and 1 or -1: more fibres or fewer."""
         own = (self.stroke_owners == [mode, list(self.template).index(name)]).all(axis=1)
-        points = self.stroke_ends[own].reshape(-1, self.stroke_ends.shape[2])
-        return Mesh(points, np.arange(len(points)).reshape(-1, 2)), self.stroke_signs[own].repeat(2)
+        return self.stroke_ends[own], self.stroke_signs[own]
 
     @property
     def conclusion(self) -> str:
@@ -124,7 +123,9 @@ class TextureResult(ChildResult):
 
 
 def textured_objects(atlas: "FitResult") -> list[str]:
-    """Its curves and surfaces."""
+    """Its curves and surfaces, if each subject's momenta carry the template onto that subject."""
+    if atlas.analysis not in ("atlas", "preview"):
+        return []
     metrics = atlas.summary["settings"]["objects"]
     return [
         name
@@ -182,7 +183,7 @@ def _comparisons(atlas: "FitResult", settings: TextureSettings) -> dict[str, dic
         metric = settings.metric or usual_metric(atlas.template[name])
         found[name] = {"metric": metric, "width": width}
     if not found:
-        raise InputError("Texture modes need curves or surfaces, and this atlas has none.")
+        raise InputError("Texture modes need curves or surfaces, in an atlas from `anatlas atlas`.")
     return found
 
 

@@ -18,6 +18,7 @@ from compute.kernels.fields import field_at
 from compute.kernels.formulas import Scalar, Terms, Vectors
 from compute.kernels.grid import MOST_NODES, Box
 from compute.kernels.sums import FAR, pair_sum, self_sum
+from compute.kernels.threads import parallel_map
 
 Comparison = Callable[[Array], tuple[Array, Array]]
 
@@ -50,18 +51,22 @@ class Gridded:
     def __init__(self, frame: Frame, target: Array, varifold: bool, step: float = STEP) -> None:
         self._frame, self._varifold, self._step = frame, varifold, step
         self._target = frame.array(target)
+        self._box = Box.around(self._target[0, 0] / step)
 
     def __call__(self, diracs: Array) -> tuple[Array, Array]:
-        xp, count = namespace(diracs), diracs.shape[3]
-        centres, vectors = xp.concatenate([diracs[0], self._target[0]], axis=2)
-        places, charges = centres / self._step, charges_of(vectors, self._varifold)
-        box = Box.around(places)
-        if box is None or box.nodes > MOST_NODES:
+        xp, places = namespace(diracs), diracs[0, 0] / self._step
+        own = Box.around(places)
+        if not (own and self._box) or (box := own.joined(self._box)).nodes > MOST_NODES:
             return self._direct(diracs)
-        charges[:, count:] *= -1
-        residual = grid.spread(places, charges, box)
+
+        def spread(table: Array) -> tuple[Array, Array]:
+            charges = charges_of(table[0, 1], self._varifold)
+            return grid.spread(table[0, 0] / self._step, charges, box), charges
+
+        (residual, charges), (target, _) = parallel_map(spread, [diracs, self._target])
+        residual -= target
         field = grid.convolve(residual, self._step)
-        values, slopes = grid.read(field, places[:, :count], charges[:, :count], box)
+        values, slopes = grid.read(field, places, charges, box)
         if self._varifold:
             values = (tensors_of(values, len(places)) * diracs[0, 1]).sum(axis=1)
         residual *= field

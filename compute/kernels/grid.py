@@ -9,14 +9,15 @@ Places are (axis, point) in steps, charges (channel, point), and a grid is (*nod
 
 import itertools
 import math
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from compute.kernels.arrays import Array, Namespace, namespace, to_host
+from compute.kernels.threads import parallel_map, thread_count
 
 MOST_NODES = 8_000_000
 """Callers sum pair by pair where a box would be larger."""
@@ -24,6 +25,8 @@ _REACH = 4.0
 """Of the taps, in widths."""
 _LONGEST_BY_MATRIX = 128
 """Along an axis of so few nodes, a matrix product makes the same convolution sooner than an FFT."""
+_WORTH_A_THREAD = 80_000
+"""Numbers in a pass. A point that is read costs as much as forty."""
 _FARTHEST = 2**22
 """Beyond this many steps float32 cannot place a point between two nodes."""
 
@@ -58,6 +61,9 @@ class Box(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         return tuple(high - low for low, high in zip(*self, strict=True))
 
+    def joined(self, other: "Box") -> "Box":
+        return Box(tuple(map(min, self.low, other.low)), tuple(map(max, self.high, other.high)))
+
     @property
     def nodes(self) -> int:
         return math.prod(self.shape)
@@ -85,8 +91,9 @@ def read(grid: Array, places: Array, charges: Array, box: Box) -> tuple[Array, A
     if xp is np and len(places) == 3:
         from compute.kernels import grid_cpu
 
-        arguments = _compiled_arguments(places, charges, box)
-        grid_cpu.read(*arguments, np.ascontiguousarray(grid), values, gradient)
+        arguments = *_compiled_arguments(places, charges, box), grid, values, gradient
+        shares = _shares(np, places.shape[1], 40 * places.shape[1])
+        parallel_map(lambda some: grid_cpu.read(*arguments, some.start, some.stop), shares)
     else:
         flat = grid.reshape(-1)
         for slots, weights, slopes in _stencil(places, box, len(charges)):
@@ -97,28 +104,47 @@ def read(grid: Array, places: Array, charges: Array, box: Box) -> tuple[Array, A
 
 
 def convolve(grid: Array, step: float) -> Array:
-    """With the taps for this step, in widths. The Gaussian is a product, so axis by axis."""
-    shape = grid.shape
-    for axis, count in enumerate(shape[:-1]):
+    """With the taps for this step, in widths. The Gaussian is a product, so axis by axis.
+
+    Each pass moves its axis from first to last. One more pass does that for the channels.
+    """
+    xp, shape = namespace(grid), grid.shape
+    for count in shape[:-1]:
         along = _by_fft if count > _LONGEST_BY_MATRIX else _by_matrix
-        grid = along(grid.reshape(math.prod(shape[:axis]), count, -1), step)
-    return grid.reshape(shape)
+        grid = _pass(grid.reshape(count, -1).T, partial(along, step=step))
+    same = xp.eye(shape[-1], dtype=grid.dtype)
+    turned = _pass(
+        grid.reshape(shape[-1], -1).T, lambda lines, out: xp.matmul(lines, same, out=out)
+    )
+    return turned.reshape(shape)
 
 
-def _by_fft(lines: Array, step: float) -> Array:
+def _pass(lines: Array, along: Callable[[Array, Array], object]) -> Array:
+    xp = namespace(lines)
+    out = xp.empty(lines.shape, lines.dtype)
+    parallel_map(lambda some: along(lines[some], out[some]), _shares(xp, len(lines), lines.size))
+    return out
+
+
+def _shares(xp: Namespace, count: int, work: int) -> list[slice]:
+    parts = max(1, min(thread_count(), work // _WORTH_A_THREAD)) if xp is np else 1
+    return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+
+
+def _by_fft(lines: Array, out: Array, step: float) -> None:
     from scipy import fft as host_fft
 
     xp, count, taps = namespace(lines), lines.shape[1], _taps(step)
     fft, length = host_fft if xp is np else xp.fft, host_fft.next_fast_len(count + len(taps), True)
     gains = 2 * np.fft.rfft(taps, length).real - taps[0]
-    spectrum = fft.rfft(lines, length, 1)
-    spectrum *= xp.asarray(gains.astype(lines.dtype)[:, None])
-    return fft.irfft(spectrum, length, 1)[:, :count]
+    spectrum = fft.rfft(lines, length)
+    spectrum *= xp.asarray(gains.astype(lines.dtype))
+    out[...] = fft.irfft(spectrum, length)[:, :count]
 
 
-def _by_matrix(lines: Array, step: float) -> Array:
-    count = lines.shape[1]
-    return _band(namespace(lines), step, lines.dtype)[:count, :count] @ lines
+def _by_matrix(lines: Array, out: Array, step: float) -> None:
+    xp, count = namespace(lines), lines.shape[1]
+    xp.matmul(lines, _band(xp, step, lines.dtype)[:count, :count], out=out)
 
 
 @cache

@@ -110,12 +110,14 @@ def read(
     grid: Floats,
     values: Floats,
     gradient: Floats,
+    start: int,
+    stop: int,
 ) -> None:
     count, one = len(channels), places.dtype.type(1)
     width, along_y = 4 * count, grid.shape[2] * count
     along_x, rows = grid.shape[1] * along_y, np.empty(11 * width, grid.dtype)
     level, tilted, middle, by_x, by_y = 0, 4 * width, 8 * width, 9 * width, 10 * width
-    for point in range(places.shape[1]):
+    for point in range(np.uint64(start), np.uint64(stop)):
         i, in_x, slopes_x = _locate(places[0, point], low[0], one)
         j, in_y, slopes_y = _locate(places[1, point], low[1], one)
         k, in_z, slopes_z = _locate(places[2, point], low[2], one)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from compute.kernels.order import compact_order
 from compute.shapes.cohort import Cohort
 from compute.shapes.mesh import Mesh
 
@@ -54,3 +55,13 @@ def planted_cohort(where, count=300, subjects=12, seed=0):
         lost = lacking & region & (np.arange(count) % 2 == 0)
         specimens.append({"arch": streamlines(offsets[~lost], rng, bend, twist)})
     return Cohort([f"s{s}" for s in range(subjects)], specimens), sparse, shapes[:, 0]
+
+
+def corners_of(mesh, frame):
+    """As a distance takes them, for a batch of one."""
+    cells = mesh.cells[compact_order(mesh.centres())]
+    return frame.array(((mesh.points - frame.centre) / frame.width)[cells].transpose(1, 2, 0)[None])
+
+
+def error(found, expected):
+    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
