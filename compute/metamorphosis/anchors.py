@@ -103,8 +103,8 @@ class Anchors:
         best, each = best.reshape(problems, -1), xp.arange(problems)[:, None]
         best = best[each, xp.argsort(fits.reshape(problems, -1)[each, best])[:, :_MOST_TRIES]]
         starts = self.paths[rows[each, best].ravel()]
-        found = relax(self.metric, xp.repeat(centroids, best.shape[1], axis=0), starts, 1e-3)
-        return lowest(found, best.shape[1])
+        tried = xp.repeat(centroids, best.shape[1], axis=0)
+        return lowest(self.metric, tried, relax(self.metric, tried, starts, 1e-3), best.shape[1])
 
     def __call__(self, centroids: Array, tries: int = 1) -> tuple[Array, Array]:
         """The actions of (problem, centroid, axis), infinite if a solve fails, and gradients."""

@@ -9,7 +9,7 @@ from compute.kernels.arrays import Array, namespace
 from compute.metamorphosis.hamiltonian import Configuration, Metric
 from compute.metamorphosis.paths import Relaxed, doubled, extrapolated, node_momenta, relax
 from compute.metamorphosis.shooting import Geodesic, Shooter
-from compute.metamorphosis.starts import Pair, lowest_from_starts
+from compute.metamorphosis.starts import Pair, lowest, lowest_from_starts
 
 SLACK = 0.1
 """Inexact LDDMM adds |q(1) - target|^2 / (2 SLACK^2). Like nu, it has no unit."""
@@ -59,6 +59,8 @@ def match(pair: Pair, metric: Metric, centroids: Array, known: Relaxed | None = 
     """The lowest geodesic found for a positive floor. `known` holds one path that may be lower."""
     problem = centroids[None]
     candidates = [resolved(pair, metric, problem), *([known] if known else [])]
+    if len(centroids) and pair.moves_far(metric):
+        candidates.append(_from_nearby(pair, metric, centroids, candidates[0].paths.shape[1] - 1))
     found = min((extrapolated(metric, problem, each) for each in candidates), key=_action)
     if not np.isfinite(action := _action(found)):
         raise FitError("No geodesic joins the two shapes. Raise the floor or the amplitude.")
@@ -69,6 +71,15 @@ def match(pair: Pair, metric: Metric, centroids: Array, known: Relaxed | None = 
         # Shooting is too sensitive here, and the path itself is good to about 1e-3.
         return Match(Geodesic(metric, centroids, found.paths[0], momenta), action, 0)
     return _measured(geodesic, pair, exact=True)
+
+
+def _from_nearby(pair: Pair, metric: Metric, centroids: Array, intervals: int) -> Relaxed:
+    """The lowest of the geodesics that fixed starts find for centroids a little to each side."""
+    xp, axes = namespace(centroids), centroids.shape[1]
+    shifts = xp.concatenate([xp.eye(axes), -xp.eye(axes)])[:, None] * (metric.growth_width / 2)
+    nearby = lowest_from_starts(pair, metric, centroids + shifts, intervals)
+    here = centroids + 0 * shifts
+    return lowest(metric, here, relax(metric, here, nearby.paths), len(shifts))
 
 
 def match_smoothly(pair: Pair, width: float, slack: float = SLACK) -> Match:

@@ -9,10 +9,12 @@ import numpy as np
 
 from compute.kernels.arrays import Array, namespace
 from compute.metamorphosis.hamiltonian import Metric, bumps
-from compute.metamorphosis.paths import Relaxed, relax
+from compute.metamorphosis.paths import Relaxed, extrapolated, relax
 
 _SOFTEST_FLOOR = 1e-2
 _TWIST, _JITTER = 0.25, 0.01
+_SAME, _CLOSE = 1e-4, 3e-3
+"""Actions that differ by a share between these may be ranked wrongly by the midpoint rule."""
 _SHORT = 0.3
 """Twisting moves shorter than this, in deformation widths, finds nothing new."""
 
@@ -25,6 +27,10 @@ class Pair(NamedTuple):
 
     def longest_move(self) -> float:
         return float(((self.target - self.source) ** 2).sum(axis=0).max()) ** 0.5
+
+    def moves_far(self, metric: Metric) -> bool:
+        """Whether there may well be several geodesics."""
+        return self.longest_move() > _SHORT * metric.width
 
     def straight(self, intervals: int) -> Array:
         times = namespace(self.source).linspace(0, 1, intervals + 1)[:, None, None]
@@ -40,12 +46,21 @@ def lowest_from_starts(pair: Pair, metric: Metric, centroids: Array, intervals: 
     while floor > 2 * metric.floor:
         paths = relax(metric._replace(floor=floor), centroids, paths, 1e-2).paths
         floor /= 10
-    return lowest(relax(metric, centroids, paths), tries)
+    return lowest(metric, centroids, relax(metric, centroids, paths), tries)
 
 
-def lowest(found: Relaxed, tries: int) -> Relaxed:
-    """The best of each run of `tries` solutions."""
+def lowest(metric: Metric, centroids: Array, found: Relaxed, tries: int) -> Relaxed:
+    """The best of each run of `tries` solutions. Finer paths settle a close contest."""
     xp, actions = namespace(found.actions), found.actions.reshape(-1, tries)
+    least = actions.min(axis=1, keepdims=True)
+    close = actions < least * (1 + _CLOSE)
+    contested = (close & (actions > least * (1 + _SAME))).any(axis=1, keepdims=True)
+    if len(which := xp.flatnonzero(close & contested)):
+        rivals = Relaxed(*(part[which] for part in found))
+        actions = xp.where(contested, xp.inf, actions)
+        actions[which // tries, which % tries] = extrapolated(
+            metric, centroids[which], rivals
+        ).actions
     best = actions.argmin(axis=1) + tries * xp.arange(len(actions))
     return Relaxed(*(part[best] for part in found))
 
@@ -56,7 +71,7 @@ def _starts(pair: Pair, metric: Metric, centroids: Array, intervals: int) -> Arr
     axes, points = moves.shape
     bends = [xp.zeros(moves.shape)]
     planes = zip(*np.triu_indices(axes, 1), strict=True)
-    for first, second in planes if pair.longest_move() > _SHORT * metric.width else ():
+    for first, second in planes if pair.moves_far(metric) else ():
         twist = xp.zeros(moves.shape)
         twist[first], twist[second] = -_TWIST * moves[second], _TWIST * moves[first]
         bends += [twist, -twist]

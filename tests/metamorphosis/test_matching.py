@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compute.deformation.model import Deformation
-from compute.metamorphosis.examples import PRINTED, criss_cross, squeeze
+from compute.metamorphosis.examples import AS_COMPUTED, PRINTED, criss_cross, squeeze
 from compute.metamorphosis.hamiltonian import Configuration, Metric
 from compute.metamorphosis.matching import SLACK, lowest_action, match, match_smoothly
 from compute.metamorphosis.shooting import Shooter
@@ -87,7 +87,7 @@ def test_classical_and_inexact_matches_meet_the_oracle(name, oracle):
     pair, expected = EXAMPLES[name], oracle[name]
     assert np.stack(pair).mT == pytest.approx(np.array([expected["q0"], expected["q1"]]))
     for nu in ("2", "0.2", "0.001", "0.0001"):
-        action = lowest_action(pair, PRINTED._replace(floor=float(nu)), np.zeros((0, 2)))
+        action = match(pair, PRINTED._replace(floor=float(nu)), np.zeros((0, 2))).action
         assert action == pytest.approx(expected["constant_nu"][nu], rel=1e-4)
     smooth = match_smoothly(pair, PRINTED.width)
     total = smooth.action + 10 * smooth.miss**2 / (2 * SLACK**2)
@@ -95,15 +95,17 @@ def test_classical_and_inexact_matches_meet_the_oracle(name, oracle):
     assert total == pytest.approx(expected["inexact_lddmm"]["0.1"]["total"], rel=1e-4)
 
 
-def test_actions_and_gradients_meet_the_oracle(case):
-    for point in case.expected["points"]:
+@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize("convention", ["paper", "code"])
+def test_actions_and_gradients_meet_the_oracle(name, convention, oracle):
+    pair, metric = EXAMPLES[name], {"paper": PRINTED, "code": AS_COMPUTED}[convention]
+    for point in oracle[name][convention]["points"]:
         centroids = np.array([point["h"]], float)
+        found = match(pair, metric, centroids)
+        assert found.action == pytest.approx(point["S"], rel=1e-4)
         if point["h"] in ([0.2, 0.3], [0.6, 0.5]):
-            found = match(case.pair, case.metric, centroids)
-            assert found.action == pytest.approx(point["S"], rel=1e-4)
             gradient = found.geodesic.gradient()[0]
             assert gradient == pytest.approx(point["dS_dh_of_this_branch"], abs=1e-4)
-        assert case.anchors(centroids[None], 2)[0][0] == pytest.approx(point["S"], rel=1e-4)
-    shooter = Shooter(case.pair, case.metric, centroids, 400)
+    shooter = Shooter(pair, metric, centroids, 400)
     end = shooter.shoot(np.transpose(point["p0"])).positions[-1]
-    assert end == pytest.approx(case.pair.target, abs=1e-6)
+    assert end == pytest.approx(pair.target, abs=1e-6)
