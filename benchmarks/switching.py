@@ -14,7 +14,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -57,43 +57,39 @@ def shooting_gap(ours: FitResult, shot: Path) -> float | None:
     return max(gaps, default=None)
 
 
+def compared(peer: Path, folder: Path, scratch: Path, fit: bool) -> dict[str, object]:
+    their_seconds = fit_in_peer(peer, folder) if fit or not (folder / "output").exists() else None
+    command = [sys.executable, "-m", "compute.cli.main", "deformetrica", *XML, "--threads", "1"]
+    out = scratch / "ours" / folder.name
+    our_seconds, ours = cpu_seconds([*command, "--out", out], folder), FitResult(out)
+    first, scored = in_peer(peer, "switching_peer.judge", folder, out)
+    log = sorted(folder.glob("output/*.log"))[-1].read_text()
+    imported = adopt(folder, scratch / "imported" / folder.name)
+    return {
+        "project": folder.name,
+        "start: peer": f"{first:.7g}",
+        "start: ours": f"{ours.summary['starting_objective']:.7g}",
+        "end: peer": -float(re.findall(r"Log-likelihood = (\S+)", log)[-1]),
+        "end: ours": ours.summary["objective"],
+        "our files, by the peer": scored,
+        "turned cells": ours.summary["turned_cells"],
+        "its shot of ours": shooting_gap(ours, out / "shot"),
+        "our shot of its": imported.summary["reconstruction_error"],
+        "CPU s: peer": their_seconds,
+        "CPU s: ours": our_seconds,
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", type=Path)
     parser.add_argument("--work", type=Path)
     parser.add_argument("--fit", action="store_true")
-    args, scratch = parser.parse_args(), Path(mkdtemp())
-    folders = [(args.work or scratch).absolute() / each.name for each in sorted(PROJECTS.iterdir())]
-    seconds = {}
-    for folder in folders:
-        again = args.fit or not (folder / "output").exists()
-        theirs = fit_in_peer(args.peer.absolute(), folder) if again else None
-        command = [sys.executable, "-m", "compute.cli.main", "deformetrica", *XML, "--threads", "1"]
-        out = scratch / "ours" / folder.name
-        seconds[folder] = theirs, cpu_seconds([*command, "--out", out], folder)
-    answers = in_peer(args.peer, "switching_peer.judge", folders, scratch / "ours")
-    rows = []
-    for folder, (first, scored) in zip(folders, answers, strict=True):
-        ours = FitResult(scratch / "ours" / folder.name)
-        log = sorted(folder.glob("output/*.log"))[-1].read_text()
-        imported = adopt(folder, scratch / "imported" / folder.name)
-        rows.append(
-            {
-                "project": folder.name,
-                "start: peer": f"{first:.7g}",
-                "start: ours": f"{ours.summary['starting_objective']:.7g}",
-                "end: peer": -float(re.findall(r"Log-likelihood = (\S+)", log)[-1]),
-                "end: ours": ours.summary["objective"],
-                "our files, by the peer": scored,
-                "turned cells": ours.summary["turned_cells"],
-                "its shot of ours": shooting_gap(ours, ours.folder / "shot"),
-                "our shot of its": imported.summary["reconstruction_error"],
-                "CPU s: peer": seconds[folder][0],
-                "CPU s: ours": seconds[folder][1],
-            }
-        )
-    print_table(rows)
-    shutil.rmtree(scratch)
+    args = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        work, peer = Path(args.work or scratch).absolute(), args.peer.absolute()
+        folders = [work / each.name for each in sorted(PROJECTS.iterdir())]
+        print_table("Projects", (compared(peer, f, Path(scratch), args.fit) for f in folders))
 
 
 if __name__ == "__main__":

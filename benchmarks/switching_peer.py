@@ -7,13 +7,9 @@ from pathlib import Path
 ESTIMATED = "DeterministicAtlas__EstimatedParameters__"
 
 
-def judge(folders: list[Path], ours: Path) -> list[tuple[float, float]]:
-    """For each project, its objective at the start and at our outputs, which it also shoots."""
+def judge(folder: Path, ours: Path) -> tuple[float, float]:
+    """The project's objective at the start and at our outputs, which it also shoots."""
     warnings.simplefilter("ignore")
-    return [_judge(folder, ours / folder.name) for folder in folders]
-
-
-def _judge(folder: Path, ours: Path) -> tuple[float, float]:
     import deformetrica
     from deformetrica.in_out import xml_parameters as xml
     from deformetrica.in_out.dataset_functions import create_dataset

@@ -84,4 +84,4 @@ def noises() -> Iterator[Row]:
 if __name__ == "__main__":
     tables = {"transport": transports, "noise": noises, "rats": rats}
     for name in sys.argv[1:] or tables:
-        print_table(tables[name]())
+        print_table(name.capitalize(), tables[name]())

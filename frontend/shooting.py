@@ -32,5 +32,5 @@ def shot_morph(
     morph = Morph(shot, tab, start, end, player)
     if view.choice(f"{tab}-colour", COLOURS) == "none":
         return morph
-    paint = movement(shot, start, end, "Distance moved from end to end (data units)")
+    paint = movement(shot, start, end, "Distance moved (data units)")
     return replace(morph, paint=paint, maps={"movement": paint.values})

@@ -144,6 +144,7 @@ def adopt(
         shapes = [known.get(in_file_name(name)) for name in cohort.names]
         summary = fit.summary | {
             "converged": True,
+            "trace": [(0.0, fit.summary["objective"])],
             "stop_reason": "imported",
             "stop_message": _IMPORTED,
             "reconstruction_error": _verified(template, fit.deformation, output.momenta, shapes),

@@ -68,7 +68,8 @@ def charts(result: TrajectoryResult, _view: View) -> Charts:
             ("after", "From the trajectory", {"color": ACCENT}),
         )
     ]
-    scale, from_zero = {"type": "log" if result.logarithm else "linear"}, {"rangemode": "tozero"}
+    scale = {"type": "log", "minorloglabels": "complete"} if result.logarithm else {}
+    from_zero = {"rangemode": "tozero"}
     frame = axes(result.variable, "Mean distance (data units)", xaxis=scale, yaxis=from_zero)
     caption = f"A trend in what remains is change that one geodesic cannot follow. {click_hint()}"
     figure = {"data": traces, "layout": with_legend(frame)}

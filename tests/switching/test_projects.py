@@ -28,7 +28,7 @@ PEER = {
     "bundle_putamen_registration": (5.913130e7, 1.5977e6),
     "digits_atlas": (55123.12, 3052),
 }
-"""Deformetrica 4.3.0's first and last objectives, from benchmarks/deformetrica_projects.py."""
+"""Deformetrica 4.3.0's first and last objectives, from benchmarks/switching.py."""
 
 
 def edit(path, old, new):
