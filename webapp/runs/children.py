@@ -17,6 +17,7 @@ from django.utils import timezone
 from compute.analyses.catalogue import open_result
 from compute.analyses.fit_result import FitResult
 from compute.errors import InputError
+from compute.preparation.settings import Settings
 from compute.shapes.cohort import Table
 from webapp.accounts.models import User
 from webapp.accounts.quotas import require_room
@@ -36,6 +37,7 @@ from webapp.studies.permissions import part_for
 from webapp.studies.table import table_for
 from webapp.studies.uploads import close_upload
 
+GROUPING = "by"
 UNASKED = {"atlas": "modes", "longitudinal": "modes"}
 """Children that follow their parent by themselves, so that viewers and links have them."""
 
@@ -60,6 +62,18 @@ def children_of(parent: Run) -> list[Run]:
         for child in children
         if child.upload_id or child.question == _question(child.analysis, child.settings, table)
     ]
+
+
+def settings_of(child: Run) -> Settings:
+    return analysis_named(child.analysis).settings.parse(child.settings)
+
+
+def latest_grouping(children: Sequence[Run]) -> str | None:
+    """The column of the groups that were last looked at."""
+    columns = (
+        getattr(settings_of(each), GROUPING, None) for each in children if not each.upload_id
+    )
+    return next(filter(None, columns), None)
 
 
 def ask(

@@ -23,7 +23,7 @@ from frontend.pages import all_pages
 from webapp.accounts.models import SignedInRequest
 from webapp.middleware import content_policy
 from webapp.runs import children
-from webapp.runs.catalogue import NEW_SPECIMENS, children_for, takes
+from webapp.runs.catalogue import ATLAS, NEW_SPECIMENS, children_for, takes
 from webapp.runs.models import Run, State
 from webapp.runs.queues import position_of
 from webapp.runs.services import result_for
@@ -50,6 +50,7 @@ def page(request: SignedInRequest, run_id: UUID, part: str = "") -> HttpResponse
         children=lambda: [as_child(each) for each in children.children_of(run)],
         ask=ask if editor else None,
         table=cache(partial(children.table_today, run)) if followers else None,
+        atlas_url=f"{reverse('new-run', args=[run.study_id, ATLAS])}?like={run_id}" * editor,
         archive_url=reverse("api:download", args=[run_id]),
         placing_url=reverse("new-child", args=[run_id, placing[0]]) if editor and placing else "",
     )

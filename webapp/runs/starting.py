@@ -115,7 +115,8 @@ def _form(request: SignedInRequest, study: Study, analysis: Analysis) -> Setting
 def new_child(request: SignedInRequest, run_id: UUID, name: str) -> HttpResponse:
     parent, analysis = children.parent_for(request.user, run_id, name), analysis_named(name)
     offer = Offer(table=children.table_today(parent))
-    form = SettingsForm(analysis.settings, request.POST or None, offer=offer)
+    given = {children.GROUPING: children.latest_grouping(children.children_of(parent))}
+    form = SettingsForm(analysis.settings, request.POST or None, given=given, offer=offer)
     if form.is_valid():
         try:
             upload = _uuid(request.POST.get("upload", ""))

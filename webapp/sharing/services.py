@@ -14,8 +14,8 @@ from compute.analyses.results import Result
 from compute.errors import InputError
 from frontend.access import Disclosure
 from webapp.accounts.models import User
-from webapp.runs.catalogue import analysis_named, picked
-from webapp.runs.children import children_of
+from webapp.runs.catalogue import picked
+from webapp.runs.children import children_of, latest_grouping, settings_of
 from webapp.runs.models import PREPARING, Run, State
 from webapp.sharing.models import Link
 from webapp.studies.models import Role
@@ -23,7 +23,6 @@ from webapp.studies.permissions import part_for, study_for
 
 VIEW_LENGTH = 4000
 MOST_DAYS = 3650
-GROUPING = "by"
 
 
 def shareable(user: User, run_id: UUID) -> Run:
@@ -38,13 +37,11 @@ def is_of_individuals(run: Run) -> bool:
 
 def usual_children(finished: Sequence[Run]) -> list[Run]:
     """The latest of each kind that uses no column but the groups last looked at."""
-    settings = {run: analysis_named(run.analysis).settings.parse(run.settings) for run in finished}
-    grouped = [run for run in finished if not run.upload_id and GROUPING in dict(settings[run])]
-    column = next(filter(None, (getattr(settings[run], GROUPING) for run in grouped)), None)
-    latest: dict[str, Run] = {}
+    allowed, latest = {latest_grouping(finished)}, dict[str, Run]()
     for run in finished:
-        columns = set(picked(settings[run], "column")) - {getattr(settings[run], "related", None)}
-        if not run.upload_id and columns <= {column}:
+        settings = settings_of(run)
+        numbered = getattr(settings, "related", None)  # A result keeps only who is related to whom.
+        if not run.upload_id and set(picked(settings, "column")) <= allowed | {numbered}:
             latest.setdefault(run.analysis, run)
     return list(latest.values())
 

@@ -16,8 +16,7 @@ from django.views.decorators.http import require_POST, require_safe
 from frontend.access import Access, Disclosure
 from webapp.accounts.models import SignedInRequest
 from webapp.runs import result_pages
-from webapp.runs.catalogue import analysis_named
-from webapp.runs.children import children_of
+from webapp.runs.children import GROUPING, children_of, settings_of
 from webapp.runs.forms import settings_in_words
 from webapp.runs.models import Run
 from webapp.runs.services import archive_of
@@ -62,14 +61,16 @@ def share(request: SignedInRequest, run_id: UUID) -> HttpResponse:
         services.create_link(request.user, run_id, disclosure, **typed)
     links = services.links_of(request.user, run.study_id).filter(run=run)
     context = {"run": run, "form": form, "links": links, "individuals": individuals}
+    context["local"] = settings.PUBLIC_HOST in ("localhost", "127.0.0.1", "::1")
     return render(request, "sharing/panel.html", context)
 
 
 def _described(child: Run) -> str:
-    model = analysis_named(child.analysis).settings
-    values = model.parse(child.settings).model_dump(include={*child.settings, services.GROUPING})
-    given = settings_in_words(model, values).items()
-    return ", ".join([child.title, *(f"{title.lower()}: {words}" for title, words in given)])
+    whole = settings_of(child)
+    given = settings_in_words(type(whole), whole.model_dump(include={*child.settings, GROUPING}))
+    return ", ".join(
+        [child.title, *(f"{title.lower()}: {words}" for title, words in given.items())]
+    )
 
 
 @require_POST
