@@ -94,9 +94,8 @@ def measure(access: Access) -> None:
             raise RuntimeError(f"{title}: {reply.text}")
         seconds = best_seconds(post, budget=0.3)
         idle = idle or seconds
-        print(
-            f"  {title:28}{1000 * seconds:7.1f} ms{seconds / idle:7.1f}×{len(reply.data) / 1000:8.0f} kB"
-        )
+        cost = f"{1000 * seconds:7.1f} ms{seconds / idle:7.1f}×{len(reply.data) / 1000:8.0f} kB"
+        print(f"  {title:28}{cost}")
 
 
 if __name__ == "__main__":

@@ -23,8 +23,10 @@ LIGHTING = {
 }
 RIM = {"color": MUTED, "width": 0.6}
 """Keeps pale markers in sight."""
-LAMP = {"x": -60, "y": 120, "z": 0}
-"""In the screen's frame: above the reader's left shoulder, however the scene is turned."""
+LAMP = {"x": 0.5, "y": -1.2, "z": 1.0001}
+"""In clip coordinates, where a depth just past 1 is far behind the reader: above the left shoulder,
+however the scene is turned. A nearer lamp leaves a shape dark if it lies far from the origin.
+"""
 
 
 @dataclass(frozen=True)

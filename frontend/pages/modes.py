@@ -6,6 +6,7 @@ from dash.development.base_component import Component
 
 from compute.analyses.fit_result import FitResult
 from compute.analyses.modes import ModesResult
+from frontend import texture
 from frontend.access import current_access, current_result
 from frontend.charts import Chart, Charts, Dots, Figure, axes, bars, line, whole_ticks, with_legend
 from frontend.columns import colour_options, coloured
@@ -37,12 +38,13 @@ PICKED = "modes-subject"
 PLOTTED = ("modes-x", "modes-y", "modes-colour")
 
 
-def layout(_atlas: FitResult, _view: View) -> Component:
-    return MODES.layout()
+def layout(atlas: FitResult, _view: View) -> Component:
+    return stack(MODES.layout(), texture.layout(atlas))
 
 
 def connect(app: Dash) -> None:
     STAGE.connect(app)
+    texture.connect(app)
     connect_picker(app, PICKED, ["modes-scores"])
     follow(app, [*PLOTTED, PICKED], ["modes-scores.figure"], _replot, at_once=False)
     follow(app, ["mode"], [f"{PICKED}.value"], lambda _: [None], at_once=False)
@@ -180,8 +182,8 @@ PAGE = Page(
     ATLASES,
     layout,
     connect,
-    [*STAGE.controls, *PLOTTED],
-    [MODES],
+    [*STAGE.controls, *PLOTTED, *texture.CONTROLS],
+    [MODES, texture.TEXTURE],
     shape=STAGE.shape,
     offered=FORM.offered,
 )
