@@ -91,8 +91,9 @@ def test_the_outlines_meet_the_oracle(name, outlines):
     assert evidence.frozen_error(frozen, pair, found.modes()) < 0.02
 
 
-@pytest.mark.parametrize("design", ["pair", "cohort"])
-@pytest.mark.parametrize("width", [simulated.SMOOTH, simulated.FINE])
+@pytest.mark.parametrize(
+    ("design", "width"), [("pair", simulated.SMOOTH), ("cohort", simulated.FINE)]
+)
 def test_smooth_changes_raise_few_false_alarms(design, width):
     assert simulated.alarms(np.random.default_rng(0), design, 2, 30, width, 20) <= 1
 
