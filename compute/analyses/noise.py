@@ -53,8 +53,9 @@ def fit_with_noise(
     evidence = Evidence(plan.problem, priors, observe)
     highest, lowest = (noises * _of_objects(plan, "closeness") / each for each in CLOSENESS)
     while True:
-        rounds.append(levels := evidence.levels(noises, np.array(fit.summary["terms"])))
-        wanted = np.clip(levels.residuals / max(levels.deformations, 1e-100), lowest, highest)
+        fitted = _resumed(plan, fit, noises).problem
+        rounds.append(levels := evidence.levels(fitted, fit.deformation.scheme))
+        wanted = np.clip(levels.residuals / levels.deformations, lowest, highest)
         settled = bool(np.abs(np.log(wanted / noises)).max() < SETTLED)
         if settled or len(rounds) == MOST_ROUNDS or not plan.settings.max_iterations:
             break
