@@ -13,12 +13,13 @@ Floats = NDArray[np.float64]
 
 _NEIGHBOURHOOD = 0.08
 """The share of a bundle's pairs of streamlines that count as close."""
-_SPARSEST, _LIGHTEST = 0.2, 0.1
+_SPARSEST, _LIGHTEST = 0.1, 0.1
 """That share of streamlines, the loneliest, all get a weight of 1, and none gets less than this.
 
 Otherwise a few strays would outweigh the bundle.
 """
-_MOST_ANCHORS, _ROUNDS = 800, 4
+_MOST_ANCHORS = 800
+"""The streamlines that stand for a larger bundle when its crowding is measured."""
 GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -58,18 +59,15 @@ def _courses(bundle: Mesh, streamlines: NDArray[np.intp]) -> Floats:
 
 
 def _evened(courses: Floats) -> Floats:
-    """Divide each weight by the weighted crowding around it, a few times over."""
     from scipy.spatial.distance import cdist
 
     count = len(courses)
     anchors = np.flatnonzero(np.arange(count) * GOLDEN % 1 < _MOST_ANCHORS / count)
-    squares, weights = cdist(courses, courses[anchors], "sqeuclidean"), np.ones(count)
+    squares = cdist(courses, courses[anchors], "sqeuclidean")
     between = squares[anchors][np.triu_indices(len(anchors), 1)]
     if not between.any():
-        return weights
+        return np.ones(count)
     closeness = np.exp(-np.minimum(squares / np.quantile(between[between > 0], _NEIGHBOURHOOD), 50))
     closeness[anchors, range(len(anchors))] = 0
-    level = np.quantile(closeness.sum(axis=1), _SPARSEST)
-    for _ in range(_ROUNDS):
-        weights = np.clip(weights * level / (closeness @ weights[anchors]), _LIGHTEST, 1)
-    return weights
+    crowding = closeness.sum(axis=1)
+    return np.clip(np.quantile(crowding, _SPARSEST) / crowding, _LIGHTEST, 1)
