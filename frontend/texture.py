@@ -1,5 +1,7 @@
 """Texture modes, under the deformation modes: the template to either side of one, and scores."""
 
+from typing import Any
+
 import numpy as np
 from dash import Dash, html
 from dash.development.base_component import Component
@@ -145,7 +147,7 @@ def _charts(result: TextureResult, view: View) -> Charts:
     frame = axes(modes[0], "".join(modes[1:2]), yaxis={"scaleanchor": "x"})
     hover = "Mode %{x}: %{y:.1%}<extra></extra>"
     each = bars(np.arange(1, len(explained) + 1), explained, ACCENT, hovertemplate=hover)
-    scales = {
+    scales: dict[str, Any] = {
         "xaxis": whole_ticks(len(explained)) | {"showgrid": False},
         "yaxis": {"tickformat": ".0%"},
     }
