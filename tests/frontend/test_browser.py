@@ -1,6 +1,7 @@
 """The pages as a reader uses them."""
 
 import csv
+import re
 import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
@@ -46,7 +47,7 @@ def wait_for_traces(page, count):
 
 def choose(page, menu, option):
     page.locator(f"#{menu}").click()
-    page.get_by_role("option", name=option).click()
+    page.get_by_role("option", name=re.compile(f"^{option}")).click()
 
 
 def slider(page, name):
@@ -122,6 +123,7 @@ def test_the_mode_slider_needs_no_server_and_saves_what_it_shows(visit, host, tm
     modes = host.finished("flat", "modes")
     page = visit("flat", "#modes")
     wait_for_traces(page, 4)
+    page.wait_for_function("() => !document.querySelector('.pending, .stage:empty')")
     requests = []
     page.on("request", lambda sent: requests.append(sent.url))
     slider(page, "−3 σ to +3 σ").fill("0.9")
