@@ -42,7 +42,7 @@ class TextureSettings(StatisticsSettings):
         "Currents by default, and varifolds for a bundle whose streamlines share no direction.",
         advanced=True,
     )
-    device: Literal["auto", "cpu", "gpu"] = copy(MachineSettings.model_fields["device"])  # type: ignore[assignment]
+    device: Literal["auto", "cpu", "gpu"] = copy(MachineSettings.model_fields["device"])  # type: ignore[arg-type]
 
 
 class TextureResult(ChildResult):

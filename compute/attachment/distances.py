@@ -128,10 +128,10 @@ def _comparison(
     def shortcut(source: Array | None, target: Array) -> Comparison | None:
         if error and target.shape[3] >= FEWEST_CELLS:
             return Pursued(frame, target, varifold, error)
-        large = source is not None and may_use_grid(frame, source.shape[3])
-        if large and grid_is_cheaper(frame, source, target, varifold):
-            return Gridded(frame, target, varifold)
-        return None
+        if source is None or not may_use_grid(frame, source.shape[3]):
+            return None
+        cheaper = grid_is_cheaper(frame, source, target, varifold)
+        return Gridded(frame, target, varifold) if cheaper else None
 
     shortcuts = list(map(shortcut, sources, targets))
     if not any(shortcuts):

@@ -21,7 +21,8 @@ from compute.kernels.fields import field_at
 
 SMALLEST_ERROR = 0.01
 """In float32 the formula above cannot vouch for less."""
-_CANDIDATES_PER_WIDTH = 3
+_CANDIDATES_PER_WIDTH = (3, 9)
+"""The second is for when the first cannot come close enough. After that, all cells are kept."""
 _WEAKEST_PEAK = 0.25
 """Of one round, as a share of the strongest, in squared field."""
 _MOST_ROUNDS, _REFITS = 200, 12
@@ -39,10 +40,13 @@ def compress(diracs: Array, varifold: bool, error: float) -> Compressed:
     """A table of one batch, within that share of its norm. Its own centres are the candidates."""
     xp, centres, charges = namespace(diracs), diracs[0, 0], charges_of(diracs[0, 1], varifold)
     field = _own_field(centres, charges)
-    voxels = _voxels(to_host(centres), 1 / _CANDIDATES_PER_WIDTH)
-    some = xp.asarray(np.sort(np.unique(voxels, return_index=True)[1]))
-    found = pursue(centres[:, some], field[:, some], _dot(charges, field), error)
-    return found if found.error <= error else Compressed(centres, charges, 0.0)
+    for density in _CANDIDATES_PER_WIDTH:
+        voxels = _voxels(to_host(centres), 1 / density)
+        some = xp.asarray(np.sort(np.unique(voxels, return_index=True)[1]))
+        found = pursue(centres[:, some], field[:, some], _dot(charges, field), error)
+        if found.error <= error:
+            return found
+    return Compressed(centres, charges, 0.0)
 
 
 def pursue(

@@ -47,7 +47,9 @@ def _courses(bundle: Mesh, streamlines: NDArray[np.intp]) -> Floats:
 
     def mean(rows: Floats) -> Floats:
         columns = rows.reshape(len(rows), -1).T
-        found = np.stack([np.bincount(streamlines, shares * each) for each in columns], axis=1)
+        found: Floats = np.stack(
+            [np.bincount(streamlines, shares * each) for each in columns], axis=1, dtype=float
+        )
         return found.reshape(-1, *rows.shape[1:])
 
     middles = mean(centres)

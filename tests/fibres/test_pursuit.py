@@ -46,7 +46,7 @@ def test_the_error_is_within_what_was_asked_and_is_the_one_reported(shape, varif
     true = true_error(table[0, 0], charges_of(table[0, 1], varifold), centres, charges)
     assert reported <= allowed
     assert true == pytest.approx(reported, abs=1e-3)
-    assert centres.shape[1] < table.shape[3]
+    assert centres.shape[1] <= table.shape[3] / (2 if allowed > 0.1 else 1)
 
 
 def test_three_distant_diracs_are_recovered_from_their_many_parts():
