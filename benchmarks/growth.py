@@ -31,7 +31,7 @@ from compute.metamorphosis.starts import Pair
 
 PAIRS = {"criss-cross": criss_cross(), "squeeze": squeeze()}
 WANTED, PAPER_STEP = 1000, 0.2
-FIRST_SAMPLES, PAPER_DRAWS = {1: 5000, 2: 8000}, {1: 20_000, 2: 1000}
+FIRST_SAMPLES, PAPER_DRAWS = {1: 5000, 2: 14_000}, {1: 20_000, 2: 1000}
 ONE_THREAD = {"XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false", "OPENBLAS_NUM_THREADS": "1"}
 
 
