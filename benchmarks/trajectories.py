@@ -27,25 +27,29 @@ Row = dict[str, object]
 
 
 def held_out_errors(rat: Cohort, held: int) -> list[float]:
-    """Of the geodesic, of a straight line, and of the nearest observed age."""
-    times = np.log(np.array(rat.table["age_days"], float))
-    points, kept = np.array([all_points(each) for each in rat.specimens]), np.delete(range(8), held)
+    """Of the geodesic, a straight line, and the nearest observed age in days and in logarithm."""
+    ages, kept = np.array(rat.table["age_days"], float), np.delete(range(8), held)
+    points, gaps = np.array([all_points(each) for each in rat.specimens]), np.log(ages / ages[held])
     with TemporaryDirectory() as out:
         settings = TrajectorySettings(logarithm=True, align="none", threads=1)
-        ours = fit_trajectory(rat.select(kept.tolist()), out, settings).shape(np.exp(times[held]))
-    line = np.polyfit(times[kept] - times[held], points[kept].reshape(7, -1), 1)[1].reshape(-1, 2)
-    nearest = points[kept[np.abs(times[kept] - times[held]).argmin()]]
-    return [np.linalg.norm(each - points[held]) for each in (all_points(ours), line, nearest)]
+        ours = fit_trajectory(rat.select(kept.tolist()), out, settings).shape(ages[held])
+    line = np.polyfit(gaps[kept], points[kept].reshape(7, -1), 1)[1].reshape(-1, 2)
+    nearest = [points[kept[np.abs(each[kept]).argmin()]] for each in (ages - ages[held], gaps)]
+    return [np.linalg.norm(each - points[held]) for each in (all_points(ours), line, *nearest)]
 
 
 def rats() -> Iterator[Row]:
     cohort, shares = read_cohort(COHORTS / "rat_skull_growth_2d"), []
+    titles = [
+        f"{fit} / nearest in {way}" for fit in ("geodesic", "line") for way in ("days", "log")
+    ]
     for name in dict.fromkeys(cohort.table["rat"]):
         rat = cohort.select([s for s, each in enumerate(cohort.table["rat"]) if each == name])
-        *fitted, nearest = np.mean([held_out_errors(rat, held) for held in range(1, 7)], axis=0)
-        shares.append(np.divide(fitted, nearest))
-        yield {"rat": name, "geodesic": shares[-1][0], "line": shares[-1][1]}
-    yield dict(zip(("rat", "geodesic", "line"), ("mean", *np.mean(shares, axis=0)), strict=True))
+        errors = np.mean([held_out_errors(rat, held) for held in range(1, 7)], axis=0)
+        shares.append(np.divide.outer(errors[:2], errors[2:]).ravel())
+        yield {"rat": name, **dict(zip(titles, shares[-1], strict=True))}
+    for name, summary in {"mean": np.mean, "worst": np.max}.items():
+        yield {"rat": name, **dict(zip(titles, summary(shares, axis=0), strict=True))}
     if np.max(shares, axis=0)[0] >= 0.6:
         sys.exit("A rat is at 60% or more.")
 

@@ -12,6 +12,7 @@ from compute.analyses.atlas import plan_atlas
 from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import Fit, descend, descend_from, turned_share, workplace, write_fit
 from compute.analyses.results import Analysis
+from compute.atlas.landmark_noise import of_landmarks, smoothed
 from compute.atlas.noise import Array, Evidence, Levels, Prior, numbers_in
 from compute.device import Device
 from compute.errors import InputError
@@ -53,8 +54,10 @@ def fit_with_noise(
     evidence = Evidence(plan.problem, priors, observe)
     highest, lowest = (noises * _of_objects(plan, "closeness") / each for each in CLOSENESS)
     while True:
-        fitted = _resumed(plan, fit, noises).problem
-        rounds.append(levels := evidence.levels(fitted, fit.deformation.scheme))
+        levels = evidence.levels(noises, np.array(fit.summary["terms"]))
+        if not priors and of_landmarks(problem):
+            levels = smoothed(_resumed(plan, fit, noises).problem, fit.deformation, levels)
+        rounds.append(levels)
         wanted = np.clip(levels.residuals / levels.deformations, lowest, highest)
         settled = bool(np.abs(np.log(wanted / noises)).max() < SETTLED)
         if settled or len(rounds) == MOST_ROUNDS or not plan.settings.max_iterations:

@@ -1,15 +1,13 @@
 """Each object's noise, and the size of the deformations, by maximum evidence (MacKay, 1992).
 
-Near a fit, each d_k² is a parabola of curvature H_k in the whitened momenta z, so that z can be
-integrated out. With residuals of deviation sigma_k, and z of variances L, the cost to minimise is
+The momenta are Gaussian with covariance s² K^-1, and object k has residuals of deviation sigma_k.
+The atlas objective then has noise_k = sigma_k / s, and a fit of N subjects gives
 
-    N [ sum_k D_k log sigma_k² + log det(I + L sum_k H_k / sigma_k²) ]
-        + sum_subjects min_z [ sum_k d_k² / sigma_k² + z L^-1 z ]
+    sigma_k² = sum d_k² / (N (D_k - g_k)),        s² = sum alpha K alpha / (N sum_k g_k)
 
-D_k counts the numbers in object k, and a moving template takes one from the N subjects. Without the
-determinant, a deformation that follows the noise would hide it. L = s² kappa^q, over the kernel's
-eigenvalues: q > 0 is like a wider kernel, lest a narrow one take noise for fine deformation. The
-atlas's own prior has q = 0, and its objective has noise_k = sigma_k / s.
+D_k counts the numbers in the object. g_k counts those that the deformation has spent on it:
+g_k = tr[ H_k (I + sum H)^-1 ], with H_k the curvature of d_k² / noise_k² in whitened momenta.
+Without g, a deformation that follows the noise would hide it. A moving template takes one from N.
 """
 
 import math
@@ -32,7 +30,7 @@ Array = NDArray[np.float64]
 
 MOST_UNKNOWNS = 6_000
 _PROBE, _AT_ONCE, _ROUGHEST = 1e-5, 32, 1e-6
-_REACH, _STEEPEST, _TINY = 2.0, 4.0, 1e-24
+_TINY = 1e-24
 _CELLS_IN_WIDTHS = 0.5
 
 
@@ -69,15 +67,6 @@ def numbers_in(problem: Problem, name: str) -> int:
     return mesh.dimension * math.prod(((high - low) // width + 1).astype(int).tolist())
 
 
-class _Parabolas(NamedTuple):
-    """Each object's d² around the fitted momenta."""
-
-    momenta: Array  # (subject, direction)
-    squares: Array  # (object,), over all subjects
-    slopes: Array  # (object, subject, direction): half the gradient
-    numbers: Array  # (object,): D
-
-
 class Evidence:
     """The curvatures are measured once, at the problem's template."""
 
@@ -88,70 +77,32 @@ class Evidence:
                 f"Noise is estimated with at most {MOST_UNKNOWNS // points.shape[1]:,} control "
                 f"points, and there are {len(points):,}. Choose a larger deformation width."
             )
-        values, vectors = np.linalg.eigh(kernel_matrix(points, points, problem.width))
-        kept = values > _ROUGHEST * values[-1]
-        self._values, self._basis = values[kept], vectors[:, kept] / np.sqrt(values[kept])
-        self._logs = np.repeat(np.log(self._values / np.median(self._values)), points.shape[1])
-        self._curvatures = np.array([_curvature(problem, n, self._basis, observe) for n in names])
+        basis = whitening(points, problem.width)[1]
+        self._curvatures = np.array([_curvature(problem, name, basis, observe) for name in names])
         self._numbers = np.array([numbers_in(problem, name) for name in names])
-        self._gridded = np.array([bool(problem.attachments[name].width) for name in names])
-        shares, self._variances = np.transpose([priors.get(name, Prior()) for name in names])
+        self._counted = np.array([problem.attachments[name].width is None for name in names])
+        shares, variances = np.transpose([priors.get(name, Prior()) for name in names])
         self._imagined = len(problem.targets) * shares * self._numbers
+        self._imagined_squares = self._imagined * variances + _TINY * problem.width**2
         self._free = len(problem.targets) - problem.move_template
 
-    def levels(self, fitted: Problem, scheme: Scheme) -> Levels:
-        """From a problem whose template and momenta are those of its fit."""
-        noises = np.array([fitted.attachments[name].noise for name in fitted.template])
+    def levels(self, noises: Array, terms: Array) -> Levels:
+        """From the (subject, object + 1) terms of a fit that was made with these noises."""
         weighed = self._curvatures / noises[:, None, None] ** 2
-        spent = np.tensordot(weighed, np.linalg.inv(np.eye(len(self._logs)) + weighed.sum(axis=0)))
-        # A grid's nodes are a convention and no count, so they stand for what is left over.
-        near = self._parabolas(fitted, scheme, self._numbers + spent * self._gridded)
-        left = self._free * (near.numbers - spent) + self._imagined
-        variances = (near.squares + self._imagined * self._variances) / left
-        size = (near.momenta**2).sum() / (self._free * spent.sum() + _TINY)
-        first = np.append(np.log(np.append(variances, size) + _TINY * fitted.width**2), 0)
-        reach = np.full(len(noises), _REACH)
-        steepest = 0 if self._gridded.all() else _STEEPEST
-        best = self._best(near, first, np.append(reach, [20, steepest]))
-        own = self._best(near, np.append(best[:-2], first[-2:]), np.append(0 * reach, [_REACH, 0]))
-        return Levels(np.exp(best[:-2] / 2), math.exp(own[-2] / 2), spent)
+        spent = np.tensordot(weighed, np.linalg.inv(np.eye(len(weighed[0])) + weighed.sum(axis=0)))
+        # A grid's nodes are a convention and no count, so nothing can be taken from them.
+        left = self._free * np.maximum(self._numbers - spent * self._counted, _TINY)
+        squares = np.maximum(terms[:, :-1].sum(axis=0), 0) * noises**2
+        variances = (squares + self._imagined_squares) / (left + self._imagined)
+        size = max(terms[:, -1].sum(), _TINY) / (self._free * spent.sum() + _TINY)
+        return Levels(np.sqrt(variances), math.sqrt(size), spent)
 
-    def _parabolas(self, fitted: Problem, scheme: Scheme, numbers: Array) -> _Parabolas:
-        momenta, squares, slopes = (self._basis * self._values).T @ fitted.momenta, [], []
-        for name, mesh in fitted.template.items():
-            objective = Objective(replace(fitted, template={name: mesh}), np.float64)
-            terms, gradient = objective.evaluate(objective.parameters(), scheme)
-            whole = self._basis.T @ objective.control.vectors_out(gradient.momenta) / 2
-            variance = fitted.attachments[name].noise ** 2
-            squares.append(max(terms[:, 0].sum(), 0) * fitted.width**2 * variance)
-            slopes.append(((whole - momenta) * variance).reshape(len(momenta), -1))
-        flat = momenta.reshape(len(momenta), -1)
-        return _Parabolas(flat, np.array(squares), np.array(slopes), numbers)
 
-    def _best(self, near: _Parabolas, first: Array, reach: Array) -> Array:
-        """Each log sigma², log s² and q. The parabolas are trusted only within `reach`."""
-        from scipy.optimize import minimize
-
-        bounds = np.c_[first - reach, first + reach]
-        bounds[-1, 0], enough = 0, {"gtol": 1e-3 * self._free, "ftol": 0, "maxfun": 60}
-        return minimize(self._cost, first, (near,), jac=True, bounds=bounds, options=enough).x
-
-    def _cost(self, x: Array, near: _Parabolas) -> tuple[float, Array]:
-        weights, roots = np.exp(-x[:-2]), np.exp((x[-2] + x[-1] * self._logs) / 2)
-        curvature, scales = np.tensordot(weights, self._curvatures, 1), np.outer(roots, roots)
-        precision = np.eye(len(roots)) + scales * curvature
-        covariance = np.linalg.inv(precision)
-        pulls = near.momenta @ curvature - np.tensordot(weights, near.slopes, 1)
-        standard = (pulls * roots) @ covariance
-        moves = standard * roots - near.momenta
-        squares = near.squares + ((2 * near.slopes + moves @ self._curvatures) * moves).sum((1, 2))
-        misfits = weights * (squares + self._imagined * self._variances)
-        counts, energies = self._free * near.numbers + self._imagined, (standard**2).sum(axis=0)
-        volume = self._free * np.linalg.slogdet(precision)[1]
-        spent = weights * np.tensordot(self._curvatures, covariance * scales)
-        in_prior = self._free * (1 - covariance.diagonal()) - energies
-        gradient = [*(counts - self._free * spent - misfits), in_prior.sum(), in_prior @ self._logs]
-        return counts @ x[:-2] + volume + misfits.sum() + energies.sum(), np.array(gradient)
+def whitening(points: Points, width: float) -> tuple[Array, Array]:
+    """The kernel's eigenvalues, and (control point, direction) momenta that are orthonormal."""
+    values, vectors = np.linalg.eigh(kernel_matrix(points, points, width))
+    kept = values > _ROUGHEST * values[-1]
+    return values[kept], vectors[:, kept] / np.sqrt(values[kept])
 
 
 def _curvature(problem: Problem, name: str, basis: Array, observe: Observer) -> Array:
