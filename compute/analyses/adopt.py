@@ -50,7 +50,7 @@ _NO_PROJECT = Finding(
     "warning",
     "no-project",
     "",
-    "There are no XML files, so the reconstructions stand in for the subjects' own shapes.",
+    "Without the project, the reconstructions stand in for the subjects' own shapes.",
     "Statistics are not affected. To see how well it fits, import it with its project.",
 )
 
@@ -132,7 +132,7 @@ def adopt(
         output = _Output(files, _prefix(files, settings.output), limits)
         project = project or project_in(files, settings.model_dump(include=set(ROOTS)), limits)
         known = output.reconstructions(observe)
-        if "model" in project.documents:
+        if {"model", "data_set"} <= set(project.documents):
             template, cohort, chosen = _with_project(output, Parts(project, observe), settings)
         else:
             observe(Progress("Recovering the settings"))

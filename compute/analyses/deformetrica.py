@@ -148,7 +148,9 @@ def _first_terms(plan: Plan, device: Device) -> np.ndarray:
 def _atlas(parts: Parts, settings: ProjectSettings, outputs: Outputs, device: Device) -> Result:
     tags, observe = parts.project.model.tags, parts.observe
     require_one_visit_each(parts.project)
-    count, momenta = len(parts.cohort), None
+    count, momenta = len(parts.project.visits), None
+    frames = count * parts.project.model.deformation.number_of_timepoints
+    parts.require_few_frames(frames, "number-of-timepoints")
     if tags.initial_momenta:
         momenta = parts.arrays("initial_momenta", count, parts.control_points)
     given = _planned(parts, settings, momenta)
@@ -216,7 +218,7 @@ def _advected_flow(shot: Shot) -> list[Specimen]:
             advection = Advection(deformation.frame, image)
             steps = advection.steps(deformation.start(shot.momenta).phase, count)
             for shape, step in zip(shapes, steps, strict=True):
-                values = advection.read(deformation.frame.array(image.values), step.after).values
+                values = advection.read(image.values.astype(step.after.dtype), step.after).values
                 shape[name] = replace(shape[name], image=image.with_values(values))
     return [shot.template, *shapes]
 

@@ -27,6 +27,7 @@ from compute.shapes.cohort import Cohort
 from compute.shapes.findings import Finding
 from compute.shapes.mesh import Mesh, Points, Specimen
 
+MOST_FRAMES = 100_000
 _HOLDS = {"surfacemesh": "a surface", "polyline": "curves", "image": "an image"}
 _KERNEL_METRICS = ("current", "varifold")
 _SECOND_ORDER = Finding(
@@ -163,6 +164,11 @@ class Parts:
             raise self.project.fault("model", f"has no <{tag.replace('_', '-')}>", "Add it.")
         path = self.project.document("model").locate(written)
         return fitting(path, read_arrays(path, self.project.limits), count, points, self.dimension)
+
+    def require_few_frames(self, frames: int, tag: str) -> None:
+        if frames > MOST_FRAMES:
+            fault = f"asks for {frames:,} shapes to be written, and the limit is {MOST_FRAMES:,}"
+            raise self.project.fault("model", fault, f"Lower its <{tag}>.")
 
     def settings(self, machine: MachineSettings, max_iterations: int | None) -> FitSettings:
         model, tags = self.project.model, self.project.optimization

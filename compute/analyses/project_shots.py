@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Timeline:
         back, on = (int(length * density + 0.5) for length in (t0 - tmin, tmax - t0))
         return cls(t0, (tmin - t0, tmax - t0), (back, on))
 
-    @property
+    @cached_property
     def elapsed(self) -> np.ndarray:
         back, on = (np.linspace(0, self.lengths[arm], self.steps[arm] + 1) for arm in (0, 1))
         return np.concatenate([back[:0:-1], on])
@@ -94,6 +95,7 @@ def shooting(parts: Parts, outputs: Outputs) -> ShotResult:
         in_steps(Shot(parts.template, deformation, momenta, timeline.lengths), max(timeline.steps))
         for momenta in parts.arrays("initial_momenta", None, deformation.control_points)
     ]
+    parts.require_few_frames(len(shots) * len(timeline.elapsed), "concentration-of-timepoints")
     for index, shot in enumerate(shots):
         model = f"Shooting_{index}" if shots[1:] else "Shooting"
         timeline.write_flow(outputs, model, shot, parts.observe, stepwise=True)

@@ -19,7 +19,6 @@ from compute.shapes.findings import Finding
 Times = NDArray[np.float64]
 
 _TIME = re.compile(r"(?<![a-z])(age|time|day|week|month|year)s?(?![a-z])")
-_INDIVIDUAL = re.compile(r"(individual|animal|patient|participant|person)[\W_]?(id)?")
 
 
 class TimedSettings(FitSettings):
@@ -51,7 +50,7 @@ def time_column(table: Table, given: str | None) -> str:
 
 
 def individual_column(table: Table, given: str | None) -> str:
-    named = [name for name in table if _INDIVIDUAL.fullmatch(name.casefold())]
+    named = [name for name in table if columns.INDIVIDUAL.fullmatch(name.casefold())]
     return _column(table, given, named, list(table), "individual, with the setting 'individual'")
 
 

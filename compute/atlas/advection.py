@@ -49,8 +49,11 @@ def _extension(count: int, margin: int) -> np.ndarray:
 class Advection:
     def __init__(self, frame: Frame, image: Image) -> None:
         shape, self._xp = image.values.shape, frame.xp
-        self._lattice, self._identity = Lattice(frame, image), frame.array(np.indices(shape))
-        self._slopes = [frame.array(np.gradient(np.eye(count), axis=0)) for count in shape]
+        self._lattice, self._identity = (
+            Lattice(frame, image),
+            frame.array(np.indices(shape, np.float64)),
+        )
+        self._slopes = [frame.array(np.gradient(np.eye(count))[0]) for count in shape]
         self._margin = min(math.ceil(_MARGIN * frame.width / image.spacing.min()), min(shape))
         self._extensions = [frame.array(_extension(count, self._margin)) for count in shape]
 

@@ -48,7 +48,7 @@ def kernel_matrix(rows: Points, columns: Points, width: float = 1.0) -> Matrix:
 def norm(control_points: Points, width: float, momenta: Momenta) -> float:
     """The length of the geodesic that these momenta start, in the data's units."""
     velocities = kernel_matrix(control_points, control_points, width) @ momenta
-    return float(np.sqrt(max(np.vdot(momenta, velocities), 0)))
+    return float(np.sqrt(np.abs(np.vdot(momenta, velocities))))
 
 
 def projected(momenta: Momenta, old: Points, new: Points, width: float) -> Momenta:
