@@ -8,6 +8,8 @@ import numpy as np
 
 from compute.errors import InputError
 from compute.files.columns import tidied_column
+from compute.files.contents import naming
+from compute.files.dates import dates_in, in_years, is_date
 from compute.files.names import column_key, in_natural_order, listed
 from compute.files.text import is_number
 from compute.shapes.cohort import Table
@@ -17,6 +19,9 @@ COLUMN_SETTINGS = ("by", "related", "on", "adjust", "categorical")
 SIZE = "size"
 """Stands for the log of each subject's size, unless the table has a column of this name."""
 MOST_GROUPS = 50
+INDIVIDUAL = re.compile(r"(individual|animal|patient|participant|person)[\W_]?(id)?")
+"""The name of a column that says whose each shape is."""
+_WITH_UNIT = re.compile(r"(.*[0-9]) ?([^\W\d_]{1,8}|%)\.?")
 
 
 def find_column(table: Table, name: str) -> str | None:
@@ -54,9 +59,35 @@ def is_numeric(cells: Sequence[str]) -> bool:
     return 2 * sum(map(is_number, given)) > len(given)
 
 
+def are_dates(cells: Sequence[str]) -> bool:
+    return 2 * sum(map(is_date, cells)) > sum(map(bool, cells))
+
+
+def is_measured(cells: Sequence[str]) -> bool:
+    """Whether most values are numbers, with or without a unit, or dates."""
+    return are_dates(cells) or is_numeric([_split_unit(cell)[0] for cell in cells])
+
+
+def _split_unit(cell: str) -> tuple[str, str]:
+    """`12` and `week` from `12 Weeks`."""
+    if (parts := _WITH_UNIT.fullmatch(cell)) and is_number(parts[1]):
+        return parts[1], re.sub(r"(?<=..)s$", "", parts[2].casefold())
+    return cell, ""
+
+
 def numbers(name: str, cells: Sequence[str]) -> Array:
+    """Dates are counted in years. A unit that every cell has is left off."""
+    if are_dates(cells):
+        with naming(f"Column '{name}'"):
+            days = dates_in(cells)
+        return np.array([in_years(days[cell]) for cell in cells])
+    parts = [_split_unit(cell) for cell in cells]
+    if len(units := {unit for _, unit in parts}) == 1 and any(units):
+        cells = tidied_column(name, [number for number, _ in parts])
     if wrong := [cell for cell in cells if not is_number(cell) or abs(float(cell)) > 1e30]:
-        cure = "Correct or empty those cells" if is_numeric(cells) else "Compare its groups instead"
+        cure = (
+            "Correct or empty those cells" if is_measured(cells) else "Compare its groups instead"
+        )
         raise InputError(
             f"Column '{name}' should hold numbers, but has {listed(sorted(set(wrong)), 3)}. {cure}."
         )
@@ -74,4 +105,6 @@ def grouping_columns(table: Table) -> list[str]:
 
 
 def numeric_columns(table: Table) -> list[str]:
-    return [name for name, cells in table.items() if is_numeric(cells) and len({*cells} - {""}) > 1]
+    return [
+        name for name, cells in table.items() if is_measured(cells) and len({*cells} - {""}) > 1
+    ]

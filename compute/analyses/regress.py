@@ -7,7 +7,7 @@ import numpy as np
 
 from compute.analyses import contrasts
 from compute.analyses.child import Drawn, Sheet, Stored, p_text
-from compute.analyses.columns import SIZE, find_column
+from compute.analyses.columns import SIZE, are_dates, find_column
 from compute.analyses.contrasts import MappedResult, Sides
 from compute.analyses.inquiry import Atlas, inquiry
 from compute.analyses.questions import CovariateSettings
@@ -113,6 +113,8 @@ def regress(
         column = find_column(asked.table, settings.on)
         if column is None and asked.atlas.summary["settings"]["align"] != "similarity":
             chosen = chosen.noting(_SIZE_KEPT)
+        if are_dates(chosen.cells(settings.on)):
+            chosen = chosen.noting(f"The dates of '{column}' are counted in years.")
         summary = {
             "p_value": p_value(statistics),
             "statistic": statistics[0],

@@ -3,6 +3,7 @@
 Notes count the subjects that are left out and never name them, since a link may withhold names.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -57,8 +58,9 @@ class Selection:
 
     def in_blocks(self, name: str | None) -> "Selection":
         if not name:
-            return self
-        cells = np.array(columns.cells_of(self.source, name))
+            return self._noting_repeats()
+        # One animal spelled in two ways would be trained on and tested at once.
+        cells = np.array([*map(_identity, columns.cells_of(self.source, name))])
         alone = cells == ""
         relations = np.where(alone, len(cells) + np.arange(len(cells)), renumbered(cells))
         chosen = replace(self, relations=relations, related=name)
@@ -69,6 +71,16 @@ class Selection:
             )
         note = f"{counted(alone.sum(), 'subject')} with no '{name}' counted as related to no other."
         return chosen.noting(note) if alone.any() else chosen
+
+    def _noting_repeats(self) -> "Selection":
+        for name in filter(lambda name: columns.INDIVIDUAL.fullmatch(name.casefold()), self.source):
+            given = [*filter(None, map(_identity, self.source[name]))]
+            if 1 < len(set(given)) < len(given):
+                return self.noting(
+                    f"Subjects were taken as independent, though some share their '{name}'. If "
+                    "those are related, name that column as the one of related specimens."
+                )
+        return self
 
     def permuted_as(self, arrangements: np.ndarray) -> "Selection":
         """With a note if these (permutation, subject, ...) values are too few to reject."""
@@ -148,7 +160,7 @@ class Selection:
         as_groups = {columns.find_column(self.source, name) for name in categorical}
         parts = [
             self.numbers(name)
-            if columns.is_numeric(self.cells(name))
+            if _is_a_scale(self.cells(name))
             and columns.find_column(self.source, name) not in as_groups
             else indicators(self.groups(name)[1])
             for name in names
@@ -162,3 +174,15 @@ class Selection:
         if kept.sum() < FEWEST_SUBJECTS:
             raise InputError(f"Too few subjects remain without the {left_out}. Fill in the table.")
         return replace(self, subjects=self.subjects[kept]).noting(f"Left out: {left_out}.")
+
+
+def _is_a_scale(cells: Sequence[str]) -> bool:
+    """Dates and numbers with a unit are categories where many share each, as with batches."""
+    return columns.is_numeric(cells) or (
+        columns.is_measured(cells) and 3 * len(set(cells)) > len(cells)
+    )
+
+
+def _identity(cell: str) -> str:
+    """`Rat 01`, `rat_1` and `RAT1` are one animal. A lone mark, such as `-`, is none."""
+    return " ".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", folded(cell)))

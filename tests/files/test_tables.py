@@ -136,7 +136,30 @@ def test_letter_case_does_not_split_a_group(write):
     assert joined(write, ["Male", "male", "male.", "male"]) == (["male"] * 4, [])
 
 
-@pytest.mark.parametrize("cells", [["AA", "Aa"], ["AABB", "aabb"], ["Pten/Pten", "Pten/pten"]])
+@pytest.mark.parametrize(
+    ("cells", "tidy"),
+    [
+        (["WT", "WT", "wt", "Het", "Het", "het"], ["WT"] * 3 + ["Het"] * 3),
+        (["M", "M", "m", "F", "?", "na"], ["M", "M", "M", "F", "", ""]),
+        (["P7", "P7", "p7"], ["P7"] * 3),
+        (["31", "-999", "45", "9999"], ["31", "", "45", ""]),
+        (["-999", "-700", "20"], ["-999", "-700", "20"]),
+        (
+            ["2021-3-4", "04.03.2021", "4th Mar 2021", "March 4 2021", "04-MAR-21"],
+            ["2021-03-04"] * 5,
+        ),
+        (["3/4/2021", "3/24/65", "NA"], ["2021-03-04", "1965-03-24", ""]),
+        (["3/4/2021", "24/3/2021"], ["2021-04-03", "2021-03-24"]),
+        (["3/4/2021", "4/3/2021"], ["3/4/2021", "4/3/2021"]),
+    ],
+)
+def test_cells_as_they_are_typed(write, cells, tidy):
+    assert joined(write, cells) == (tidy, [])
+
+
+@pytest.mark.parametrize(
+    "cells", [["AA", "Aa"], ["A", "a"], ["AABB", "aabb"], ["T1T1", "T1t1"], ["Shh/Shh", "Shh/shh"]]
+)
 def test_genotypes_stay_apart(write, cells):
     assert joined(write, cells) == (cells, ["spelling"])
 

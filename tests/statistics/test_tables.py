@@ -1,5 +1,7 @@
 """Tables as users really keep them."""
 
+from datetime import date, timedelta
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -28,6 +30,9 @@ GROUPS = ["control"] * 12 + ["mutant"] * 12
         ("regress", GROUPS, {"on": "x"}, "Compare its groups instead"),
         ("regress", ["3"] * 24, {"on": "x"}, "the same 'x'"),
         ("regress", ["3", "4"] * 11 + ["5", "6 y"], {"adjust": ["x"]}, "has 6 y. Correct"),
+        ("regress", ["3/4/2021", "4/3/2021"] * 12, {"on": "x"}, "'x' has 3/4/2021, whose day may"),
+        ("regress", ["3/14/2021", "14/3/2021"] * 12, {"on": "x"}, "3/14/2021 and 14/3/2021"),
+        ("regress", [f"{n} {'gd'[n % 2]}" for n in range(24)], {"adjust": ["x"]}, "hold numbers"),
         ("cluster", GROUPS, {"clusters": 24}, "only 24 subjects"),
     ],
 )
@@ -54,6 +59,31 @@ def test_untidy_cells_give_the_same_answer_as_tidy_ones(ask, rings):
     tidy = ask("compare", adjust=["age"], permutations=19)
     found = ask("compare", untidy, by="Group", adjust=["AGE"], permutations=19)
     assert (found.groups, found.summary["statistic"]) == (tidy.groups, tidy.summary["statistic"])
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [lambda n: f"{n},0 Wks", lambda n: f"{date(2020, 1, 1) + timedelta(weeks=n):%d/%m/%Y}"],
+)
+def test_dates_and_units_are_numbers(ask, spell):
+    weeks = [1, 1, *range(22)]
+    table = {"x": [*map(spell, weeks)], "plain": [*map(str, weeks)]}
+    for run in (lambda c: {"on": c}, lambda c: {"on": "age", "adjust": [c]}):
+        found, plain = (ask("regress", table, permutations=19, **run(c)) for c in table)
+        assert found.summary["statistic"] == pytest.approx(plain.summary["statistic"])
+
+
+def test_a_few_shared_dates_are_batches(ask):
+    table = {"x": ["2020-01-01", "2020-01-02", "2021-01-01"] * 8, "plain": list("abc") * 8}
+    dated, named = (ask("regress", table, adjust=[c], permutations=19) for c in table)
+    np.testing.assert_allclose(dated.slope, named.slope)
+
+
+def test_one_animal_in_two_spellings_is_one_block(ask):
+    table = {"animal": [name for n in range(12) for name in (f"R {n:02}", f"r_{n}")]}
+    related = ask("modes", table, related="animal")
+    assert (related.summary["blocks"], related.notes) == (12, [])
+    assert "some share their 'animal'" in ask("modes", table).notes[0]
 
 
 def test_genotypes_that_differ_in_case_stay_apart(ask):
