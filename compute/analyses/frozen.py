@@ -12,6 +12,7 @@ from compute.analyses.fitting import descend
 from compute.checkpoints import in_parts
 from compute.device import choose_device
 from compute.errors import InputError
+from compute.files.outlines import joined, traces_a_path
 from compute.preparation.layout import layout_errors, usual_layout
 from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import prepare
@@ -41,6 +42,7 @@ def register_in(
     """One at a time, so that a specimen's answer does not depend on which others came with it."""
     device, settings = choose_device(machine.device), _settings(atlas, new, mirror)
     new = _named_alike(new, atlas)
+    new = replace(new, specimens=[_traced_alike(each, atlas.template) for each in new.specimens])
     _require_layout(new, atlas.template)
     prepared = prepare(new, settings, observe, reference=_reference(atlas, settings, observe))
     prepared.require_usable()
@@ -81,6 +83,16 @@ def _named_alike(new: Cohort, atlas: FitResult) -> Cohort:
         return new
     renamed = [dict(zip(atlas.template, each.values(), strict=False)) for each in new.specimens]
     return replace(new, specimens=renamed)
+
+
+def _traced_alike(specimen: Specimen, template: Specimen) -> Specimen:
+    """A table of points, read alone, cannot show that it is an outline. The atlas's curve does."""
+    traced = dict(specimen)
+    for name in specimen.keys() & template.keys():
+        mesh, usual = specimen[name], template[name]
+        if (mesh.kind, usual.kind) == ("landmarks", "curves") and traces_a_path(mesh.points):
+            traced[name] = joined(mesh.points, closed=len(usual.cells) == len(usual.points))
+    return traced
 
 
 def _require_layout(new: Cohort, template: Specimen) -> None:

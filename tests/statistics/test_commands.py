@@ -96,3 +96,14 @@ def test_settings_are_read_without_importing_the_heavy_libraries():
     imports = "; ".join(f"import compute.analyses.{name}" for name in STATISTICS)
     code = f"{imports}; import sys; print({{'numba', 'sklearn', 'vtkmodules'}} & {{*sys.modules}})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_one_table_of_points_is_placed_in_an_atlas_of_outlines(tmp_path, capsys):
+    (cohort := tmp_path / "cohort").mkdir()
+    for subject in range(4):
+        t = np.linspace(0, 2 * np.pi, 30 + subject, endpoint=False)
+        radii = 1 + 0.2 * np.cos(3 * t) + 0.2 * np.sin(2 * t + 1 + subject / 5)
+        np.savetxt(cohort / f"s{subject}.txt", np.c_[1.5 * radii * np.cos(t), radii * np.sin(t)])
+    assert anatlas("atlas", cohort, "--out", tmp_path / "atlas") == 0
+    assert anatlas("place", tmp_path / "atlas", cohort / "s1.txt", "--out", tmp_path / "out") == 0
+    assert "s1: typical" in capsys.readouterr().out
