@@ -8,13 +8,16 @@ from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersCore import vtkContourFilter
 
 from compute.files.contents import FileError
+from compute.files.levels import without_strays
 from compute.files.vtk import filtered
 from compute.shapes.image import Image, threshold_of, without_gaps
 from compute.shapes.mesh import Mesh
 
 _OUTLINED_VOXELS = {2: 128**2, 3: 64**3}
-_SMOOTHING = 0.5
-"""In voxels."""
+_SMOOTHINGS = (0.5, 1, 1.5, 2, 3)
+"""In voxels. The least that lifts the outline clear of the background's noise is used."""
+_CLEAR = 5
+"""In deviations of that noise."""
 
 
 def zero_set(level: NDArray[np.floating], image: Image, first: NDArray[np.integer]) -> Mesh:
@@ -42,9 +45,22 @@ def outlined(image: Image) -> Mesh:
     small = without_gaps(image).shrunk((1.5 * share * image.voxel_volume) ** (1 / image.dimension))
     if min(small.values.shape) < 2:
         raise FileError("is one voxel thick", "Save a slice as a 2D image.")
-    padded = np.pad(small.values.astype(np.float64), 2, constant_values=small.background)
-    smooth = ndimage.gaussian_filter(padded, _SMOOTHING)
     if small.values.min() == small.values.max():
         raise FileError("is blank: all its voxels have one value", "Leave it out.")
-    outline = zero_set(smooth - threshold_of(smooth), small, np.array(-2))
+    level = _level(small.with_values(without_strays(small.values.astype(np.float64))))
+    outline = zero_set(level, small, np.array(-2))
     return Mesh(outline.points, outline.cells, image)
+
+
+def _level(image: Image) -> NDArray[np.floating]:
+    """Positive in the bright parts, on the image's grid with two voxels more on every side."""
+    background, levels = image.background, []
+    padded = np.pad(image.values, 2, constant_values=background)
+    for smoothing in _SMOOTHINGS:
+        smooth = ndimage.gaussian_filter(padded, smoothing)
+        levels.append(smooth - (threshold := threshold_of(smooth)))
+        spread = np.abs(ndimage.gaussian_filter(image.values, smoothing) - background)
+        noise = 1.4826 * image.with_values(spread).background
+        if abs(threshold - background) >= _CLEAR * noise:
+            return levels[-1]
+    return levels[0]  # What fills the border is anatomy, not noise.

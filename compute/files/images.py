@@ -44,8 +44,10 @@ def image_contents(
     image = _without_thin_axis(image)
     if not request.labels:
         from compute.files.contours import outlined
+        from compute.files.levels import as_grey_levels
 
-        return Contents([Entry({SINGLE_OBJECT: outlined(image)})], stored, frame)
+        image, findings = as_grey_levels(image)
+        return Contents([Entry({SINGLE_OBJECT: outlined(image)})], stored, frame, findings)
     from compute.files.labels import boundaries
 
     return Contents([Entry(boundaries(image, label_names or {}))], stored, frame)

@@ -23,14 +23,11 @@ NOT_LABELS = FileError(
 
 def boundaries(image: Image, names: Mapping[int, str]) -> Specimen:
     """Zero is the background."""
-    labels = np.unique(image.values)
-    if len(labels) > MOST_LABELS or not np.array_equal(labels, np.round(labels)):
+    if (found := labels_in(image.values)) is None:
         raise NOT_LABELS
+    labels, numbered = found
     if not labels.any():
         raise FileError("holds no label but the background, 0")
-    numbered = (np.searchsorted(labels, image.values) + 1).astype(np.uint16)
-    if _is_scattered(numbered):
-        raise NOT_LABELS
     objects = {}
     for label, box in zip(labels, ndimage.find_objects(numbered), strict=True):
         if label:
@@ -39,6 +36,15 @@ def boundaries(image: Image, names: Mapping[int, str]) -> Specimen:
             first = np.array([each.start for each in box]) - MARGIN
             objects[name] = zero_set(_level(image.values[box] == label), image, first)
     return objects if len(objects) > 1 else {SINGLE_OBJECT: objects.popitem()[1]}
+
+
+def labels_in(values: NDArray[np.number]) -> tuple[np.ndarray, NDArray[np.uint16]] | None:
+    """The labels, and each voxel's place among them from 1. None for shades of grey."""
+    labels = np.unique(values)
+    if len(labels) > MOST_LABELS or not np.array_equal(labels, np.round(labels)):
+        return None
+    numbered = (np.searchsorted(labels, values) + 1).astype(np.uint16)
+    return None if _is_scattered(numbered) else (labels, numbered)
 
 
 def _is_scattered(numbered: NDArray[np.uint16]) -> bool:

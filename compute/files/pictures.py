@@ -38,9 +38,16 @@ def _grey(page: Pillow.Image, request: Request) -> np.ndarray:
     request.limits.require("voxels", page.width * page.height)
     page = ImageOps.exif_transpose(page)
     if not (page.mode.startswith(("I", "F")) or (request.labels and page.mode == "P")):
-        page = page.convert("L")
+        page = _opaque(page) if page.has_transparency_data else page.convert("L")
     values = np.asarray(page)
     return values.astype(values.dtype.newbyteorder("="))
+
+
+def _opaque(page: Pillow.Image) -> Pillow.Image:
+    """Transparent pixels hide any colour, so they get the one that is least like the rest."""
+    grey, alpha = page.convert("RGBA").convert("LA").split()
+    is_dark = np.average(grey, weights=np.asarray(alpha) + 1e-9) < 64
+    return Pillow.composite(grey, Pillow.new("L", page.size, 255 * int(is_dark)), alpha)
 
 
 def _spacing(picture: Any) -> np.ndarray:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from compute.files.contents import LPS_TO_RAS, FileError
+from compute.files.names import listed
 from compute.files.outlines import are_closed, are_outlines, joined, traces_a_path
 from compute.files.subjects import Part, Subject
 from compute.shapes.findings import Finding
@@ -59,10 +60,13 @@ def settle(subjects: Sequence[Subject]) -> tuple[list[Specimen], list[Finding]]:
 def _said_by_files(subjects: Sequence[Subject]) -> list[Finding]:
     parts = [(subject.name, part) for subject in subjects for part in subject.parts]
     files = {part.file: part.contents for _, part in parts}
+    sayers = defaultdict(list)
+    for file, contents in files.items():
+        for finding in contents.findings:
+            sayers[finding].append(file)
     findings = [
-        replace(finding, fault=f"{file} {finding.fault}")
-        for file, contents in files.items()
-        for finding in contents.findings
+        replace(finding, fault=f"{'Each of ' * (len(own) > 1)}{listed(own, 3)} {finding.fault}")
+        for finding, own in sayers.items()
     ]
     findings += [replace(each, subject=name) for name, p in parts for each in p.entry.findings]
     if any(part.entry.scaled for _, part in parts):

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from compute.files.levels import sample_of, without_strays
+from compute.preparation.layout import title
 from compute.preparation.member import Member, mapped
 from compute.preparation.settings import PreparationSettings
 from compute.progress import Observer
@@ -13,18 +15,19 @@ from compute.shapes.mesh import Mesh
 
 MOST_VOXELS = 600_000
 """A larger grid is made coarser for fitting, unless the full resolution is asked for."""
+_PLAIN_BORDER = 0.95
 
 
 def normalised(image: Image) -> Image:
     """From 0 at its darkest to 1 at its brightest, leaving out a few stray voxels."""
-    values = image.values.astype(np.float32)
+    values = without_strays(image.values.astype(np.float32))
     bright = values > threshold_of(values)
     low, high = np.quantile(values[~bright], 0.01), np.quantile(values[bright], 0.99)
     return image.with_values(((values - low) / (high - low)).clip(0, 1))
 
 
 def require_alike(members: Sequence[Member]) -> None:
-    """An object is an image in every subject or in none."""
+    """An object is an image in every subject or in none, and none is the others' negative."""
     for name in {name for member in members for name in member.images}:
         having = [member for member in members if name in member.images]
         lacking = [member for member in members if name not in member.images]
@@ -32,6 +35,27 @@ def require_alike(members: Sequence[Member]) -> None:
         fault = f"'{name}' is {'not ' * (odd is lacking)}an image, unlike in the other subjects."
         for member in odd:
             member.report("error", "kind", fault, "Give the same kind of file for every subject.")
+        _require_one_ground(having, name)
+
+
+def _require_one_ground(members: Sequence[Member], name: str) -> None:
+    shares = np.array([_bright_border(member.images[name]) for member in members])
+    light, dark = shares > _PLAIN_BORDER, shares < 1 - _PLAIN_BORDER
+    odd = min(light, dark, key=np.sum)
+    contrast = "dark on light" if odd is light else "light on dark"
+    for s in np.flatnonzero(odd).tolist():
+        fault = f"{title(name, members[s].specimen)} is {contrast}, unlike in the other subjects."
+        members[s].report("error", "negative", fault, "Invert its grey levels, or exclude it.")
+
+
+def _bright_border(image: Image) -> float:
+    """The share of the border that is bright."""
+    values = without_gaps(Image(sample_of(image.values), image.voxel_to_world)).values
+    if values.min() == values.max():
+        return 0.5
+    values = without_strays(values.astype(np.float64))
+    border = np.concatenate([values.take([0, -1], axis).ravel() for axis in range(values.ndim)])
+    return float((border > threshold_of(values)).mean())
 
 
 def settle_images(
@@ -60,6 +84,7 @@ def settle_images(
             if (whole := without_gaps(image)) is not image:
                 fault = f"'{name}' has voxels that are not numbers."
                 member.report("repaired", "nan", fault, "They are given its lowest value.")
+            whole = whole.shrunk(float(grid[1].diagonal()[:-1].min()))
             whole = normalised(whole) if settings.intensities == "normalise" else whole
             outline = member.specimen[name]
             member.specimen[name] = Mesh(outline.points, outline.cells, whole.resampled(*grid))

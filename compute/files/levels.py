@@ -1,0 +1,63 @@
+"""Values in an image that are no shades of its anatomy: strays, padding and labels."""
+
+import math
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from compute.shapes.findings import Finding
+from compute.shapes.image import Image
+
+Values = TypeVar("Values", bound=np.ndarray)
+
+_SAMPLED_VOXELS = 64**3
+_VOXELS_A_STRAY = 4000
+_PADDING, _AIR = -1500, -1100
+"""In Hounsfield units: scanners pad with less than the first, and measure more than the second."""
+PADDED = Finding(
+    "repaired",
+    "padding",
+    "",
+    "has a CT scanner's padding, far below air, around its field of view.",
+    "It is given the lowest value that was measured.",
+)
+LABELLED = Finding(
+    "warning",
+    "labels",
+    "",
+    "looks like a segmentation, yet its labels are fitted as grey levels.",
+    "To fit one surface for each label, read the images as labels (--labels).",
+)
+
+
+def sample_of(values: Values, first_axis: int = 0) -> Values:
+    """Every few voxels along the axes from `first_axis` on: enough to judge a large image by."""
+    step = math.ceil((values.size / _SAMPLED_VOXELS) ** (1 / (values.ndim - first_axis)))
+    steps = [step if axis >= first_axis else 1 for axis in range(values.ndim)]
+    return values[tuple(slice(None, None, each) for each in steps)]  # type: ignore[return-value]
+
+
+def without_strays(values: NDArray[np.floating]) -> NDArray[np.floating]:
+    """A few voxels far beyond the range of all others, as from a dead sensor, get the median."""
+    strays = values.size // _VOXELS_A_STRAY
+    ranks = [strays, values.size // 2, values.size - 1 - strays]
+    low, median, high = np.partition(values, ranks, axis=None)[ranks]
+    # A small object on a noisy ground is as rare, but its voxels have neighbours like them.
+    far = np.abs(values - (low + high) / 2) > 2 * (high - low)
+    if low == high or not far.any():
+        return values
+    beside = sum(np.roll(far, 1, a) | np.roll(far, -1, a) for a in range(values.ndim))
+    return np.where(far & (beside == 0), median, values)
+
+
+def as_grey_levels(image: Image) -> tuple[Image, list[Finding]]:
+    from compute.files.labels import labels_in
+
+    sample = sample_of(image.values, first_axis=1)
+    if (padding := sample.min()) <= _PADDING:
+        measured = sample[sample > padding]
+        if measured.size and _AIR <= (lowest := measured.min()) < min(measured.max(), 0):
+            return image.with_values(np.maximum(image.values, lowest)), [PADDED]
+    found = labels_in(sample) if sample.min() == 0 else None
+    return image, [LABELLED] if found and len(found[0]) > 2 else []
