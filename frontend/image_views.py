@@ -14,14 +14,15 @@ from compute.deformation.model import Momenta
 from compute.deformation.sampling import Reading
 from compute.preparation.images import MOST_VOXELS
 from compute.shapes.image import Image, threshold_of
+from compute.shapes.mesh import Specimen, images_of
 from frontend.slices import Field, Panel, Shading, Slices, field, slices, upright
 from frontend.theme import SIGNED_COLOURS, figures
 
 Images = dict[str, Image]
 """By the stem of each one's file."""
 
-FRAMES = 4
-"""Intervals of a mode that are sent. The browser joins their ends by a polynomial."""
+FRAMES = {2: 6, 3: 4}
+"""By dimension, the intervals of a mode that are sent. The browser joins them by a polynomial."""
 NODES_PER_WIDTH = {2: 12, 3: 4}
 """By dimension. The browser interpolates a deformation linearly between these nodes."""
 FACTORS = (1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10)
@@ -86,7 +87,8 @@ class Viewer(Fitted):
         return slices(self.template, panels, fields, self._moves([self.result.momenta[subject]]))
 
     def mode_slices(self, along: Callable[[float], Momenta], sigmas: float) -> Slices:
-        momenta = [along(each) for each in np.linspace(-sigmas, sigmas, FRAMES + 1)]
+        stops = np.linspace(-sigmas, sigmas, FRAMES[self.template.dimension] + 1)
+        momenta = [along(each) for each in stops]
         jacobians = [self.warp.jacobian(each).values for each in momenta]
         caption = "The template, shot along the mode."
         panels = [
@@ -115,7 +117,7 @@ class Viewer(Fitted):
     def _jacobian_panel(self, factor: float) -> Panel:
         measure = "area" if self.template.dimension == 2 else "volume"
         caption = (
-            f"Red parts of the template gain {measure}, blue parts lose it, and grey keep it. "
+            f"Red parts of the template gain {measure} and blue parts lose it; grey is no change. "
             f"Full red is at least {factor:g} times the {measure}, and full blue at most "
             f"{figures(1 / factor, 2)} times. The line is the template's edge."
         )
@@ -172,5 +174,5 @@ def grey_range(template: Image, settings: Mapping[str, Any]) -> tuple[float, flo
     return float(np.quantile(values[~bright], 0.1)), float(np.quantile(values[bright], 0.9))
 
 
-def _image(specimen: Mapping[str, Any], name: str) -> Image:
-    return specimen[name].image
+def _image(specimen: Specimen, name: str) -> Image:
+    return images_of([specimen], name)[0]

@@ -99,7 +99,8 @@ def upright(image: Image) -> Image:
 def slices_view(name: str) -> html.Div:
     """A callback writes `slices(...)` to its `data`.
 
-    The view gets the sliders' positions as `NAME-slice` and `NAME-sigma`.
+    The view gets the sliders' positions as `NAME-slice` and `NAME-sigma`. A click on `NAME-save`
+    pauses the player, so that the position is the one on screen.
     """
     return html.Div([dcc.Store(name), html.Div(id=f"{name}-stage", className="stack")])
 

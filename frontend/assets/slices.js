@@ -3,6 +3,7 @@
   const ARRAYS = { u1: Uint8Array, u2: Uint16Array };
   const FOOTER = 40; // Under each image, for its two scales.
   const NARROWEST = 340; // That those scales are given, where there is room.
+  const [PIXELS_IN_MOTION, REST_MS] = [30_000, 200]; // A large slice is drawn whole once it rests.
   const SWEEP_MS = 2000;
   const [INK, GRID] = ["#1e2a30", "#f0a030"];
   const viewers = new WeakMap();
@@ -57,16 +58,17 @@
     return a + share * (b - a);
   }
 
-  // The voxels of one slice, in rows from the top of the screen.
-  function cut(shape, axis, slice) {
+  // The voxels of one slice, in rows from the top of the screen. Past the `most`, fewer stand for them.
+  function cut(shape, axis, slice, most) {
     const [across, up] = [0, 1, 2].filter((each) => each !== axis);
-    const [columns, rows] = [shape[across], shape[up]];
+    const share = Math.min(1, Math.sqrt(most / (shape[across] * shape[up])));
+    const [columns, rows] = [Math.ceil(share * shape[across]), Math.ceil(share * shape[up])];
     const places = shape.map(() => new Float32Array(columns * rows).fill(slice));
     for (let n = 0; n < columns * rows; n++) {
-      places[across][n] = n % columns;
-      places[up][n] = rows - 1 - Math.floor(n / columns);
+      places[across][n] = (((n % columns) + 0.5) * shape[across]) / columns - 0.5;
+      places[up][n] = ((rows - 0.5 - Math.floor(n / columns)) * shape[up]) / rows - 0.5;
     }
-    return { across, up, columns, rows, places };
+    return { across, up, columns, rows, places, coarse: share < 1 };
   }
 
   // Marching squares, in pixels of the slice, at every `gap` from `first` or at that level alone.
@@ -128,8 +130,8 @@
     }
 
     draw(canvas = this.canvas, density = devicePixelRatio) {
-      const { plane, described: { spacing }, room, tallest } = this.viewer;
-      const [wide, tall] = [plane.columns * spacing[plane.across], plane.rows * spacing[plane.up]];
+      const { plane, shape, described: { spacing }, room, tallest } = this.viewer;
+      const [wide, tall] = [plane.across, plane.up].map((axis) => shape[axis] * spacing[axis]);
       const zoom = Math.min(room / wide, tallest / tall);
       const width = Math.floor(Math.max(zoom * wide, Math.min(room, NARROWEST)));
       canvas.style.width = `${width}px`;
@@ -175,6 +177,7 @@
     }
 
     save() {
+      this.viewer.render(Infinity);
       const canvas = document.createElement("canvas");
       this.draw(canvas, 3);
       Object.assign(document.createElement("a"), { href: canvas.toDataURL(), download: `${this.title}.png` }).click();
@@ -189,6 +192,7 @@
       this.sigma = this.slider(sliders, "sigma", "Along the mode", 0.05);
       this.button = add(this.sigma.row, "button", { className: "button primary", textContent: "Play" });
       this.button.onclick = () => (this.playing ? this.pause() : this.play());
+      document.getElementById(`${name}-save`)?.addEventListener("click", () => this.pause());
       this.cards = add(root, "div", { className: "slice-panels" });
       const sizes = new ResizeObserver(() => {
         if (!root.isConnected) return sizes.disconnect(), this.pause();
@@ -220,7 +224,7 @@
       this.axis = axis;
       this.slice.open(1, this.shape[axis], described.fullest[axis] + 1);
       this.sigma.open(-described.sigmas, described.sigmas, 0);
-      this.render();
+      this.render(Infinity);
     }
 
     unpack(described) {
@@ -238,12 +242,14 @@
       this.frame = requestAnimationFrame(() => this.render());
     }
 
-    render() {
+    render(most = PIXELS_IN_MOTION) {
+      clearTimeout(this.resting);
       if (this.root.hidden || !this.panels) return;
       const { sigmas, spacing, cell, edge } = this.described;
       const [slice, sigma] = [this.slice.input.valueAsNumber, this.sigma.input.valueAsNumber];
       const time = sigmas ? (sigma + sigmas) / (2 * sigmas) : 0;
-      const plane = (this.plane = cut(this.shape, this.axis, slice - 1));
+      const before = this.plane;
+      const plane = (this.plane = cut(this.shape, this.axis, slice - 1, most));
       const origins = plane.places.map((places, axis) => {
         const moved = this.moves[axis]?.read(plane.places, time);
         for (let n = 0; n < moved?.length; n++) moved[n] += places[n];
@@ -262,7 +268,8 @@
       }
       this.slice.output.value = `${slice} of ${this.shape[this.axis]}`;
       this.sigma.output.value = `${sigma > 0 ? "+" : ""}${sigma.toFixed(2).replace("-", "−")} σ`;
-      this.point(this.pointed);
+      this.point(plane.columns === before?.columns ? this.pointed : undefined);
+      if (plane.coarse) this.resting = setTimeout(() => this.render(Infinity), REST_MS);
     }
 
     // Every panel tells its value at the pixel under the pointer.

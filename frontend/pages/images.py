@@ -13,7 +13,7 @@ from compute.analyses.modes import ModesResult
 from compute.errors import AnatlasError
 from frontend.access import Access, Child, current_access, current_result, opened
 from frontend.image_views import Fitted, Images, viewer
-from frontend.pages import ATLASES, Page
+from frontend.pages import ATLASES, Page, template
 from frontend.pages.modes import FORM, SIGMAS
 from frontend.pages.modes import mode_options as mode_options
 from frontend.picking import chosen_subject, connect_picker, subject_picker
@@ -142,11 +142,11 @@ def _save(view: View) -> list[Download]:
 def _whole_images(view: View) -> tuple[str, Images]:
     """What the panels show, with every voxel that was fitted, and a name for it."""
     fitted, shown = Fitted(current_result(FitResult), _object(view)), view.choice(SHOWN, _views())
-    template = {"template": fitted.template}
+    alone = {"template": fitted.template}
     if shown == "template":
-        return "template", template
+        return "template", alone
     if shown == "subject":
-        return f"subject_{_subject(view) + 1:04}", template | fitted.of_subject(_subject(view))
+        return f"subject_{_subject(view) + 1:04}", alone | fitted.of_subject(_subject(view))
     modes = opened(_modes(view).folder or flask.abort(404), ModesResult)
     mode, sigmas = view.choice(MODE, mode_options(modes)), view.values.get(f"{SLICES}-sigma")
     sigmas = sigmas if isinstance(sigmas, int | float) and abs(sigmas) <= SIGMAS else 0
@@ -160,7 +160,7 @@ def _offered(access: Access) -> bool:
 
 PAGE = Page(
     "Images",
-    [*ATLASES, "register"],
+    template.PAGE.analyses,
     layout,
     connect,
     [SHOWN, OBJECT, PLANE, SUBJECT, MODE],

@@ -129,7 +129,7 @@ def _picture_trace(picture: Image, result: SparsityResult) -> Trace:
 
 def _about(result: SparsityResult, step: int) -> list[Component]:
     row, first = result.path[step], result.path[0]
-    value, error = row["sparsity"], figures(row["attachment"])
+    value, error = row["sparsity"], figures(row["attachment"], 4)
     if step and first["attachment"]:
         error += f" ({row['attachment'] / first['attachment'] - 1:+.0%} against no penalty)"
     entries = {

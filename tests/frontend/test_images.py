@@ -3,8 +3,10 @@
 import base64
 import io
 import json
+import shutil
 import threading
 import zipfile
+from dataclasses import replace
 
 import nibabel
 import numpy as np
@@ -14,15 +16,18 @@ from hypothesis import strategies as st
 from PIL import Image as Pillow
 
 from compute.analyses.atlas import build_atlas
+from compute.analyses.fit_result import FitResult
 from compute.analyses.register import register
 from compute.deformation.images import Warp
 from compute.preparation.images import MOST_VOXELS
 from compute.preparation.settings import FitSettings
+from compute.shapes.cohort import save_specimens
 from compute.shapes.image import Image
 from frontend.access import Disclosure
 from frontend.image_views import for_screen
 from frontend.slices import field, upright
 from tests.frontend.scans import scan_cohort
+from tests.images.blobs import pictured
 
 SUBJECT = {"images-shown": "subject", "images-subject": 5}
 MODE = {"images-shown": "mode", "images-sigma": -2.2}
@@ -205,3 +210,17 @@ def test_the_browser_shoots_a_mode_as_the_server_does(visit, host, name, at):
     assert saving.value.suggested_filename == "mode_1_minus_2.2sd.zip"
     page.get_by_role("button", name="Play").click()
     page.get_by_text("−2.20 σ").wait_for(state="hidden")
+
+
+@pytest.mark.browser
+def test_a_large_picture_is_drawn_whole_once_its_slider_rests(visit, host, tmp_path):
+    small, fine = host.results["pictures"], pictured(2, 0.125)
+    folder = shutil.copytree(small.folder, tmp_path / "large")
+    save_specimens(folder / "template.npz", [{"scan": replace(small.template["scan"], image=fine)}])
+    host.results["large"] = FitResult(folder)
+    modes, page = host.finished("large", "modes"), open_images(visit, "large", shown="mode")
+    page.get_by_role("slider", name="Along the mode").fill("2")
+    page.get_by_text("+2.00 σ").wait_for()
+    page.wait_for_timeout(300)
+    shot = warp_of(host.results["large"]).image(modes.along(0, 2))
+    assert_drawn(page, "Image", shot.values, shot.spacing, 0.02)

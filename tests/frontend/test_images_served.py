@@ -2,11 +2,20 @@
 
 import pytest
 
-from tests.browser.conftest import new_study, page, server, session_cookies, signed_in  # noqa: F401
+from tests.browser.conftest import new_study, page, session_cookies, signed_in  # noqa: F401
 from tests.frontend.scans import scan_files
+from tests.webapp.running import Site
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.browser
+
+
+@pytest.fixture(scope="session")
+def server(browser, tmp_path_factory):
+    """Without the demo, whose runs would go first."""
+    with Site(tmp_path_factory.mktemp("served")) as site:
+        site.serve("--no-demo")
+        yield site
 
 
 @pytest.fixture
