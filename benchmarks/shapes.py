@@ -25,7 +25,7 @@ def ring(triangles: int) -> Mesh:
     return Mesh(points, np.hstack([[a, b, c], [a, c, d]]).T)
 
 
-def _waved(mesh: Mesh, seed: int) -> Mesh:
+def waved(mesh: Mesh, seed: int) -> Mesh:
     rng = np.random.default_rng(seed)
     phases = mesh.points @ rng.normal(0, 0.5, (3, 8)) + rng.uniform(0, 2 * np.pi, 8)
     return mesh.moved_to(mesh.points + np.sin(phases) @ rng.normal(0, 0.07, (8, 3)))
@@ -41,7 +41,7 @@ def atlas_of(subjects: list[Specimen], width: float = 1.0) -> Problem:
 
 def cohort(subjects: int, triangles: int = 11_000, width: float = 1.0) -> Problem:
     mesh = ring(triangles)
-    return atlas_of([{"ring": _waved(mesh, seed)} for seed in range(subjects)], width)
+    return atlas_of([{"ring": waved(mesh, seed)} for seed in range(subjects)], width)
 
 
 def pair(triangles: int = 11_000, width: float = 1.0) -> Problem:
