@@ -36,8 +36,9 @@ def main() -> None:
         ours = time.perf_counter() - began
         fit, classes = (json.loads((each / "summary.json").read_text()) for each in (atlas, groups))
     print(
-        f"Anatlas {ours:.1f} s, six evaluations by the peer {peer:.1f} s: a ratio of {ours / peer:.2f}. "
-        f"{classes['correct']} of {classes['total']} right, mean distance {mean(fit['distances']['after']):.4f} mm."
+        f"Anatlas {ours:.1f} s, six evaluations by the peer {peer:.1f} s: {ours / peer:.2f}. "
+        f"{classes['correct']} of {classes['total']} right, "
+        f"mean distance {mean(fit['distances']['after']):.4f} mm."
     )
 
 

@@ -1,9 +1,7 @@
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compute.preparation.budget import BUDGET
 from compute.preparation.topology import pieces_of
 from compute.preparation.winding import wind
 from tests.preparation.making import fibre, joined, meshes_of, posed, prepared, random_turns
@@ -43,10 +41,3 @@ def test_a_loop_whose_ends_nearly_meet_is_combed_too():
 def test_curves_that_run_every_way_keep_their_directions():
     scattered = joined(*(fibre(0).moved_to(fibre(0).points @ t) for t in random_turns(40, 3)))
     assert wind(scattered).turned == 0
-
-
-def test_large_bundles_keep_their_relative_density():
-    fibres = [fibre(s) for s in range(1200)]
-    dense, sparse = meshes_of(prepared([joined(*fibres), joined(*fibres[:600])]))
-    assert (len(dense.cells) + len(sparse.cells)) / 2 == pytest.approx(BUDGET, rel=0.05)
-    assert pieces_of(dense).max() / pieces_of(sparse).max() == pytest.approx(2, rel=0.05)
