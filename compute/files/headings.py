@@ -73,7 +73,7 @@ def guessed_heading(rows: Sequence[Row]) -> Heading:
     """Without a header: labels or a running number first, then the coordinates."""
     width = len(rows[0].cells)
     labels = _leading_labels(rows[0].cells)
-    if width - labels > 2 and _counts_up([row.cells[labels] for row in rows if row.cells[labels:]]):
+    if width - labels > 2 and counts_up([row.cells[labels] for row in rows if row.cells[labels:]]):
         labels += 1
     axes = _in_turn(range(labels, width))
     if len(axes) > 1:
@@ -91,7 +91,7 @@ def _leading_labels(cells: Sequence[str]) -> int:
     return max(texts, default=0)
 
 
-def _counts_up(cells: Sequence[str]) -> bool:
+def counts_up(cells: Sequence[str]) -> bool:
     """From 0 or 1, and perhaps starting again for each specimen."""
     if len(cells) < 3 or cells[0] not in ("0", "1"):
         return False

@@ -26,7 +26,8 @@ def folded(name: str) -> str:
 
 
 def _bare(name: str) -> str:
-    return stem_of(folded(name))
+    """Without the apostrophe that keeps an exported `=1+1` from running."""
+    return stem_of(folded(name).removeprefix("'"))
 
 
 def _unpadded(name: str) -> str:

@@ -46,7 +46,7 @@ def _grey(page: Pillow.Image, request: Request) -> np.ndarray:
 def _opaque(page: Pillow.Image) -> Pillow.Image:
     """Transparent pixels hide any colour, so they get the one that is least like the rest."""
     grey, alpha = page.convert("RGBA").convert("LA").split()
-    is_dark = np.average(grey, weights=np.asarray(alpha) + 1e-9) < 64
+    is_dark = np.average(np.asarray(grey), weights=np.asarray(alpha) + 1e-9) < 64
     return Pillow.composite(grey, Pillow.new("L", page.size, 255 * int(is_dark)), alpha)
 
 

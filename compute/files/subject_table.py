@@ -9,10 +9,11 @@ from compute.errors import InputError
 from compute.files.columns import column_findings, tidied_column
 from compute.files.contents import FileError, Request, naming
 from compute.files.formats import require_file
+from compute.files.headings import counts_up
 from compute.files.limits import Limits
 from compute.files.names import FILE_COLUMNS, SUBJECT_COLUMNS, NameIndex, column_key, listed
 from compute.files.sheets import read_sheet
-from compute.files.text import Row, is_number
+from compute.files.text import Row, is_missing, is_number
 from compute.shapes.cohort import Table
 from compute.shapes.findings import Finding
 
@@ -82,7 +83,16 @@ def _header_index(rows: Sequence[Row]) -> int:
     width = max(extent for extent, count in usual if count == usual[0][1])
     wide = [r for r, row in enumerate(rows) if _extent(row) >= width][:20]
     keyed = (r for r in wide if any(column_key(cell) in KEY_COLUMNS for cell in rows[r].cells))
-    return next(keyed, wide[0])
+    return next(keyed, wide[1] if wide[2:] and _is_title(rows[wide[0] :]) else wide[0])
+
+
+def _is_title(rows: Sequence[Row]) -> bool:
+    """A first row as wide as the table: set apart or with a number, above words above numbers."""
+    first, second, third = rows[:3]
+    is_odd = second.line > first.line + 1 or any(map(is_number, first.cells))
+    words = second.cells[: _extent(second)]
+    is_header = not any(is_number(cell) or is_missing(cell) for cell in words)
+    return is_odd and is_header and any(map(is_number, third.cells))
 
 
 def _column_names(header: Sequence[str]) -> list[str]:
@@ -110,6 +120,11 @@ def join(
             f"No row of {table.name} names a subject. The subjects are {listed(names, 3)}: "
             'put these names, or those of their files, in a column named "subject".'
         )
+    if (first := NameIndex(aliases).find(key)) is not None and first not in subject_at.values():
+        raise InputError(
+            f"{table.name} has no header above the row of {key}, or one with too few names. "
+            "Begin it with a row that names every column."
+        )
     rows = defaultdict(list)
     for line, subject in subject_at.items():
         rows[subject].append(table.rows[line])
@@ -136,15 +151,33 @@ def matches(table: SubjectTable, aliases: Sequence[Iterable[str]]) -> tuple[str,
         subjects = ((line, index.find(row[column])) for line, row in table.rows.items())
         return {line: subject for line, subject in subjects if subject is not None}
 
-    # A covariate can match numbered subjects by chance, so only columns of text compete.
-    texts = [c for c in table.columns if not any(is_number(r[c]) for r in table.rows.values())]
-    known = table.among(KEY_COLUMNS)
-    for columns in (known, [*([] if known else table.columns[:1]), *texts]):
-        tried = {column: found(column) for column in columns}
-        best = max(tried, key=lambda column: len(set(tried[column].values())), default="")
-        if tried.get(best):
-            return best, tried[best]
-    return "", {}
+    likely = table.among(KEY_COLUMNS) or table.columns[:1]
+    tried = {column: found(column) for column in likely}
+    best = max(tried, key=lambda column: _subjects_in(tried[column]))
+    _require_agreement(table, best, tried)
+    # A covariate can match numbered subjects by chance, and so can a running number.
+    rows, most = table.rows.values(), min(len(aliases), len(table.rows))
+    is_running, is_idle = counts_up([row[best] for row in rows]), not tried[best]
+    for column in table.columns if _subjects_in(tried[best]) < most else ():
+        lines, is_text = found(column), not any(is_number(row[column]) for row in rows)
+        if (is_text and is_idle) or ((is_text or is_running) and _subjects_in(lines) == most):
+            tried[column] = lines
+    best = max(tried, key=lambda column: _subjects_in(tried[column]))
+    return (best, tried[best]) if tried[best] else ("", {})
+
+
+def _subjects_in(lines: Mapping[int, int]) -> int:
+    return len(set(lines.values()))
+
+
+def _require_agreement(table: SubjectTable, key: str, tried: Mapping[str, dict[int, int]]) -> None:
+    for rival, lines in tried.items():
+        differs = any(tried[key].get(line, subject) != subject for line, subject in lines.items())
+        if differs and _subjects_in(lines) == _subjects_in(tried[key]) and key.lower() != "subject":
+            raise InputError(
+                f"Columns {key} and {rival} of {table.name} both name the subjects, and disagree. "
+                'Call the right one "subject".'
+            )
 
 
 def unmatched_row(table: SubjectTable, line: int, name: str, fault: str) -> Finding:

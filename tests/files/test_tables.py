@@ -177,3 +177,41 @@ def test_rows_match_by_file_name_and_the_unmatched_are_listed(write):
         ("no-row", "a"),
     ]
     assert "Line 4" in findings[0].fault
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My study,2021,final\nMouse,group,age\n2,a,9\n3,b,9\n70,c,9",
+        "My study,spring,final\n\nMouse,group,age\n2,a,9\n3,b,9\n70,c,9",
+        "Mouse,group,age\n\n2,a,9\n3,b,9\n70,c,9",
+        "Nr,Mouse,group\n1,2,a\n2,3,b\n3,70,c",
+        "id,Mouse,group\n1,2,a\n2,3,b\n3,70,c",
+        "id,subject,group\n3,2,a\n70,3,b\n2,70,c",
+    ],
+)
+def test_wide_titles_and_running_numbers_do_not_mislead(write, text):
+    columns, findings = join_table(write("a.csv", text), ["2", "3", "70"])
+    assert (columns["group"], findings) == (["a", "b", "c"], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,wt\n2,wt\n3,ko", "no header above the row of 1"),
+        ("id,age\n1,3,5\n2,4,5\n3,6,1", "too few names"),
+        ("id,specimen,group\n1,3,a\n2,2,a\n3,1,b", "both name the subjects"),
+    ],
+)
+def test_a_doubtful_join_is_refused(write, text, cause):
+    with pytest.raises(InputError, match=cause):
+        join_table(write("a.csv", text), ["1", "2", "3"])
+
+
+def test_a_mistyped_identifier_does_not_hand_the_join_to_a_covariate(write):
+    table = write("a.csv", "id,rank\n1,3\n2,1\n33,2")
+    assert join_table(table, ["1", "2", "3"])[0] == {"rank": ["3", "1", ""]}
+
+
+def test_an_exported_name_finds_its_subject(write):
+    assert join_table(write("a.csv", "id,x\n'=1+1,a"), ["=1+1"]) == ({"x": ["a"]}, [])
