@@ -83,7 +83,12 @@ def cluster(
     *,
     table: Table | None = None,
 ) -> ClusterResult:
-    from compute.statistics.clusters import SIMULATIONS, clustering_p_value, ward_clusters
+    from compute.statistics.clusters import (
+        MOST_TESTED,
+        SIMULATIONS,
+        clustering_p_value,
+        ward_clusters,
+    )
 
     settings = settings or ClusterSettings()
     with inquiry("cluster", atlas, out, settings, table) as asked:
@@ -94,6 +99,9 @@ def cluster(
         scores = asked.embed(momenta := asked.momenta(chosen))
         labels, linkage, silhouettes = ward_clusters(scores, settings.clusters)
         unrelated = means_by(scores, chosen.blocks)
+        if len(unrelated) > MOST_TESTED:
+            unrelated = asked.rng.choice(unrelated, MOST_TESTED, replace=False)
+            chosen = chosen.noting(f"The test used a random sample of {MOST_TESTED:,}.")
         p = clustering_p_value(Basis.of(unrelated).project(unrelated)[0], asked.rng, observe)
         arrays = {
             "labels": labels,

@@ -16,6 +16,8 @@ from compute.statistics.space import Array, Indices
 
 MOST_CLUSTERS = 10
 SIMULATIONS = 199
+MOST_TESTED = 1000
+"""Each simulation costs the cube of the subjects, so larger cohorts are tested on a sample."""
 
 
 class Clustering(NamedTuple):

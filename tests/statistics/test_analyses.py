@@ -135,3 +135,9 @@ def test_the_demos_maps_find_the_bulge_and_nothing_else(ask, build):
 def test_real_landmarks_are_classified_as_well_as_by_procrustes(ask, build, shared, name, fewest):
     atlas = build(read_cohort(shared / "data" / "cohorts" / name))
     assert ask("classify", atlas=atlas, permutations=19).summary["correct"] >= fewest
+
+
+def test_the_clusters_of_a_large_cohort_are_tested_on_a_sample(ask, monkeypatch):
+    monkeypatch.setattr("compute.statistics.clusters.MOST_TESTED", 18)
+    result = ask("cluster")
+    assert (len(result.labels), result.notes) == (24, ["The test used a random sample of 18."])
