@@ -17,7 +17,7 @@ from compute.analyses.atlas import plan_atlas
 from compute.analyses.fit_files import specimen_distance
 from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import Fit, descend, workplace, write_fit
-from compute.analyses.results import Analysis
+from compute.analyses.results import Analysis, write_summary
 from compute.analyses.trajectory import fit_geodesic, time_in_words
 from compute.analyses.visits import TimedSettings, Times, as_time
 from compute.deformation.model import Momenta
@@ -117,9 +117,10 @@ def follow_cohort(
             "visits": [len(own) for own in series],
         }
         fit = follower.write(folder, about, time.perf_counter() - began)
-        write_fit(
-            "longitudinal", Prepared(people, prepared.transforms[middles]), fit, folder, observe
-        )
+        kept = Prepared(people, prepared.transforms[middles])
+        written = write_fit("longitudinal", kept, fit, folder, observe).summary
+        # What it measured is no fit: the template after a change is not the middle visit.
+        write_summary(folder, "longitudinal", written | {"distances": follower.distances})
         return LongitudinalResult(folder)
 
 
@@ -145,7 +146,9 @@ class _Follower:
     def __init__(self, plan: Plan, atlas: Fit, device: Device, observe: Observer) -> None:
         self._plan, self._atlas, self._device, self._observe = plan, atlas, device, observe
         self._shots, self._rates = list[Shot](), list[Momenta]()
-        self._summaries, self._residuals = [atlas.summary], list[float]()
+        self._summaries = [atlas.summary]
+        self.distances: dict[str, list[float]] = {"before": [], "after": []}
+        """The mean of each one's visits, from the cohort's template and from its own trajectory."""
 
     def add(self, targets: list[Specimen], elapsed: Times) -> None:
         atlas, number = self._atlas, len(self._shots)
@@ -165,8 +168,9 @@ class _Follower:
         width, home = problem.width, atlas.deformation.control_points
         [back] = transport(Carried(points, arriving, velocity), width, [-1], _TRANSPORT_TOLERANCE)
         self._rates.append(projected(back.momenta, back.control_points, home, width))
-        misses = map(specimen_distance, map(shot.at, elapsed), targets)
-        self._residuals.append(float(np.mean(list(misses))))
+        fits = {"before": [atlas.template] * len(targets), "after": [*map(shot.at, elapsed)]}
+        for key, shapes in fits.items():
+            self.distances[key].append(float(np.mean([*map(specimen_distance, shapes, targets)])))
         self._shots.append(shot)
         self._summaries.append(fit.summary)
 
@@ -184,7 +188,7 @@ class _Follower:
             **{key: worst[key] for key in ("converged", "stop_reason", "stop_message")},
             "settings": atlas.summary["settings"] | {"steps": steps},
             "fit_seconds": seconds,
-            "longitudinal": about | {"residuals": self._residuals},
+            "longitudinal": about,
             "wording": _wording(about),
         }
         return Fit(atlas.template, deformation, momenta, summary)

@@ -62,8 +62,9 @@ def _morph(view: View) -> Morph:
     morph = shot_morph("rates", view, shot, unit, np.exp if about["logarithm"] else float)
     notes = ["Time counts from the middle visit."]
     if subject is not None and current_access().disclosure.covariates:
+        miss = result.summary["distances"]["after"][subject]
         notes.append(
-            f"Its {about['visits'][subject]} visits lie {figures(about['residuals'][subject])} "
+            f"Its {about['visits'][subject]} visits lie {figures(miss)} "
             "data units from its own trajectory, on average."
         )
     return replace(morph, notes=notes)
