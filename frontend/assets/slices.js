@@ -3,7 +3,7 @@
   const ARRAYS = { u1: Uint8Array, u2: Uint16Array };
   const FOOTER = 40; // Under each image, for its two scales.
   const NARROWEST = 340; // That those scales are given, where there is room.
-  const [PIXELS_IN_MOTION, REST_MS] = [30_000, 200]; // A large slice is drawn whole once it rests.
+  const PIXELS_IN_MOTION = 30_000; // A large slice is drawn whole once it rests.
   const SWEEP_MS = 2000;
   const [INK, GRID] = ["#1e2a30", "#f0a030"];
   const viewers = new WeakMap();
@@ -68,7 +68,7 @@
       places[across][n] = (((n % columns) + 0.5) * shape[across]) / columns - 0.5;
       places[up][n] = ((rows - 0.5 - Math.floor(n / columns)) * shape[up]) / rows - 0.5;
     }
-    return { across, up, columns, rows, places, coarse: share < 1 };
+    return { across, up, columns, rows, places };
   }
 
   // Marching squares, in pixels of the slice, at every `gap` from `first` or at that level alone.
@@ -177,7 +177,7 @@
     }
 
     save() {
-      this.viewer.render(Infinity);
+      this.viewer.render();
       const canvas = document.createElement("canvas");
       this.draw(canvas, 3);
       Object.assign(document.createElement("a"), { href: canvas.toDataURL(), download: `${this.title}.png` }).click();
@@ -205,8 +205,11 @@
       const row = add(parent, "div", { className: "row" });
       add(row, "span", { className: "hint", textContent: title });
       const input = add(row, "input", { type: "range", step, ariaLabel: title });
-      input.oninput = () => (key === "sigma" && this.pause(), this.request());
-      input.onchange = () => address().remember({ [`${this.name}-${key}`]: input.valueAsNumber });
+      input.oninput = () => (key === "sigma" && this.pause(), this.request(PIXELS_IN_MOTION));
+      input.onchange = () => {
+        address().remember({ [`${this.name}-${key}`]: input.valueAsNumber });
+        this.request();
+      };
       const open = (min, max, usual) => {
         const kept = address().recall(`${this.name}-${key}`);
         Object.assign(input, { min, max, value: Number.isFinite(kept) ? kept : usual });
@@ -224,7 +227,7 @@
       this.axis = axis;
       this.slice.open(1, this.shape[axis], described.fullest[axis] + 1);
       this.sigma.open(-described.sigmas, described.sigmas, 0);
-      this.render(Infinity);
+      this.render();
     }
 
     unpack(described) {
@@ -237,13 +240,12 @@
       this.panels = described.panels.map((each) => new Panel(this.cards, this, each));
     }
 
-    request() {
+    request(most) {
       cancelAnimationFrame(this.frame);
-      this.frame = requestAnimationFrame(() => this.render());
+      this.frame = requestAnimationFrame(() => this.render(most));
     }
 
-    render(most = PIXELS_IN_MOTION) {
-      clearTimeout(this.resting);
+    render(most = Infinity) {
       if (this.root.hidden || !this.panels) return;
       const { sigmas, spacing, cell, edge } = this.described;
       const [slice, sigma] = [this.slice.input.valueAsNumber, this.sigma.input.valueAsNumber];
@@ -269,7 +271,6 @@
       this.slice.output.value = `${slice} of ${this.shape[this.axis]}`;
       this.sigma.output.value = `${sigma > 0 ? "+" : ""}${sigma.toFixed(2).replace("-", "−")} σ`;
       this.point(plane.columns === before?.columns ? this.pointed : undefined);
-      if (plane.coarse) this.resting = setTimeout(() => this.render(Infinity), REST_MS);
     }
 
     // Every panel tells its value at the pixel under the pointer.
@@ -289,7 +290,7 @@
       const [phase, began] = [Math.asin(input.valueAsNumber / input.max), performance.now()];
       const step = () => {
         input.value = input.max * Math.sin(phase + (Math.PI * (performance.now() - began)) / SWEEP_MS);
-        this.render();
+        this.render(PIXELS_IN_MOTION);
         this.playing = requestAnimationFrame(step);
       };
       this.button.textContent = "Pause";

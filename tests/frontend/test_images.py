@@ -218,9 +218,10 @@ def test_a_large_picture_is_drawn_whole_once_its_slider_rests(visit, host, tmp_p
     folder = shutil.copytree(small.folder, tmp_path / "large")
     save_specimens(folder / "template.npz", [{"scan": replace(small.template["scan"], image=fine)}])
     host.results["large"] = FitResult(folder)
-    modes, page = host.finished("large", "modes"), open_images(visit, "large", shown="mode")
-    page.get_by_role("slider", name="Along the mode").fill("2")
+    page = open_images(visit, "large", shown="mode", sigma=2)
     page.get_by_text("+2.00 σ").wait_for()
-    page.wait_for_timeout(300)
-    shot = warp_of(host.results["large"]).image(modes.along(0, 2))
-    assert_drawn(page, "Image", shot.values, shot.spacing, 0.02)
+    drawn = "document.querySelector('.slice-panels canvas').toDataURL()"
+    whole = page.evaluate(drawn)
+    for position, relation in [("-1", "!="), ("2", "==")]:
+        page.get_by_role("slider", name="Along the mode").fill(position)
+        page.wait_for_function(f"whole => {drawn} {relation} whole", arg=whole)
