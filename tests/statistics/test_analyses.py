@@ -110,8 +110,8 @@ def test_placing_uses_the_cohorts_frame_and_not_the_templates(ask, build, shared
     """An image template's outline lies two pixels from those of its subjects."""
     cohort = read_cohort(shared / "data" / "cohorts" / "corpus_callosum_images").select(range(12))
     atlas = build(cohort)
-    placed = ask("place", atlas=atlas, specimens=cohort.select([1, 3, 5]))
-    pairs = zip(placed.targets, atlas.targets[1:6:2], strict=True)
+    placed = ask("place", atlas=atlas, specimens=cohort.select(range(1, 12, 2)))
+    pairs = zip(placed.targets, atlas.targets[1::2], strict=True)
     assert np.mean([np.abs(all_points(a) - all_points(b)).mean() for a, b in pairs]) < 0.4
 
 
