@@ -59,6 +59,8 @@ def sparsity(
         fitter = Fitter(plan, device, observe)
         grouped = settings.sparsity_by == "cohort"
         most = emptying_gamma(fitter.descent, fitter.smooth.state, grouped) * plan.problem.width
+        if not fitter.smooth.state.sample.terms[:, -1].any():
+            raise InputError("The subjects need no deformation, so there is nothing to thin out.")
         gammas = [float(f"{x:.2g}") for x in most * np.geomspace(_LEAST, _MOST, settings.penalties)]
         path, templates, active = [], [], []
         for done, gamma in enumerate([0.0, *gammas]):

@@ -59,7 +59,7 @@ class Reader:
         self.formats = {name: found for name in files if (found := format_of(files[name]))}
         self._request, self._observe = request, observe
         self._read: dict[tuple[str, bool | None], Contents | FileError] = {}
-        self._expected = 1
+        self._expected, self._image_bytes = 1, 0
 
     def expect(self, names: Collection[str]) -> None:
         """Say which files are about to be read."""
@@ -70,9 +70,16 @@ class Reader:
             self._observe(Progress("Reading", min(len(self._read) / self._expected, 1)))
             try:
                 request = replace(self._request, blocks=blocks)
-                self._read[name, blocks] = read_file(self.files[name], request)
+                self._read[name, blocks] = self._counted(read_file(self.files[name], request))
             except FileError as error:
                 self._read[name, blocks] = error.with_traceback(None)
             except LimitError as error:
                 raise LimitError(f"{name}: {error}") from None
         return self._read[name, blocks]
+
+    def _counted(self, contents: Contents) -> Contents:
+        """Images stay in memory, so they count as unpacked however well they were compressed."""
+        meshes = [mesh for entry in contents.entries for mesh in entry.objects.values()]
+        self._image_bytes += sum(mesh.image.values.nbytes for mesh in meshes if mesh.image)
+        self.limits.require("upload_bytes", self._image_bytes)
+        return contents

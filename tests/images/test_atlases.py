@@ -10,6 +10,7 @@ from compute.errors import InputError
 from compute.files.cohorts import read_cohort
 from compute.files.contours import outlined
 from compute.files.images import write_nifti
+from compute.files.limits import LimitError, Limits
 from compute.preparation.prepare import prepare
 from compute.preparation.settings import FitSettings, PreparationSettings
 from compute.shapes.cohort import Cohort
@@ -125,3 +126,12 @@ def test_real_pictures_need_no_options(shared, tmp_path):
     assert atlas.summary["converged"]
     assert atlas.summary["smallest_jacobian"] > 0
     assert after < 0.6 * before
+
+
+def test_compressed_images_count_toward_the_limit_as_unpacked(tmp_path):
+    mask = pictured(3).with_values(pictured(3).values.round())
+    for s in range(3):
+        write_nifti(tmp_path / f"s{s}.nii.gz", mask)
+    assert len(read_cohort(tmp_path, limits=Limits(upload_bytes=12 * mask.values.size))) == 3
+    with pytest.raises(LimitError, match=r"s2\.nii\.gz"):
+        read_cohort(tmp_path, limits=Limits(upload_bytes=10 * mask.values.size))

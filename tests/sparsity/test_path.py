@@ -5,6 +5,7 @@ import pytest
 
 from compute.analyses.atlas import build_atlas
 from compute.analyses.catalogue import open_result
+from compute.analyses.sparsity import sparsity
 from compute.cli.main import main
 from compute.errors import InputError
 from compute.files.cohorts import read_cohort
@@ -48,3 +49,8 @@ def test_a_sparsity_that_leaves_nothing_is_an_error(skulls, tmp_path):
     with pytest.raises(InputError, match="removes every control point"):
         build_atlas(read_cohort(skulls), tmp_path, FitSettings(sparsity=1e9))
     assert not list(tmp_path.iterdir())
+
+
+def test_one_subject_has_no_path(skulls, tmp_path):
+    with pytest.raises(InputError, match="need no deformation"):
+        sparsity(read_cohort(skulls).select([0]), tmp_path)
