@@ -16,6 +16,7 @@ from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
 from django.db import OperationalError
 from django.urls import reverse
+from django.utils.module_loading import import_string
 from filelock import Timeout
 
 from compute.errors import InputError
@@ -32,7 +33,7 @@ def run_server(
     host: str, port: int, queues: Sequence[str], *, demo: bool, open_browser: bool
 ) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    largest = max(Limits.from_environment().upload_bytes + 1, 2**26)
+    Limits.from_environment()  # A bad limit is named now, and not at the first upload.
     data = DataFolder.from_environment()
     with _listen(host, port) as listener, _sole_use_of(data):
         os.environ["ANATLAS_URL"] = _address(host, listener.getsockname()[1])
@@ -40,13 +41,14 @@ def run_server(
             get_wsgi_application(),
             sockets=[listener],
             threads=THREADS,
-            max_request_body_size=largest,
+            max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
             url_scheme=urlsplit(settings.PUBLIC_URL).scheme,
             ident="Anatlas",
             connection_limit=CONNECTIONS,
             asyncore_use_poll=True,
             **_proxy(),
         )
+        server.channel_class = import_string("webapp.bodies.Channel")  # It needs Django set up.
         with _working(queues, demo):
             _announce(data, open_browser)
             server.run()
@@ -105,7 +107,7 @@ def _working(queues: Sequence[str], demo: bool) -> Iterator[None]:
         call_command("migrate", verbosity=0, skip_checks=True)
     except OperationalError as error:
         raise InputError(f"The database cannot be used: {error}") from None
-    call_command("createcachetable")
+    call_command("createcachetable", verbosity=0)
     settings.DATA.hold_reserve()
     if broker.EMBEDDED:
         broker.declare_queues()

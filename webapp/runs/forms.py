@@ -98,7 +98,7 @@ class SettingsForm(forms.Form):
             kind, _, column_field = schema.get("picks", "").partition(":")
             if kind in ("subject", "value"):
                 values = self.offer.table.get(self[column_field].value()) if column_field else None
-                options[name] = sorted(set(values) - {""}) if values else self.offer.subjects
+                options[name] = _in_order(values) if values else self.offer.subjects
         return options
 
     def numeric(self) -> dict[str, str]:
@@ -173,6 +173,11 @@ class SweepForm(forms.Form):
             except InputError as error:
                 self.add_error("values", str(error))
         return self.cleaned_data
+
+
+def _in_order(values: Sequence[str]) -> list[str]:
+    """Each once, with 7 before 14."""
+    return sorted(set(values) - {""}, key=lambda value: (value.isdecimal() * len(value), value))
 
 
 def _field(name: str, schema: dict[str, Any], given: Any, columns: list[str]) -> forms.Field:

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
@@ -80,12 +81,18 @@ def assist(run: Run, worker: str, abort: Callable[[], None]) -> None:
 
 
 def perform(claim: Claim, abort: Callable[[], None] = lambda: None) -> None:
-    run = claim.run
+    run, storing = claim.run, threading.Event()
+
+    def abort_computing() -> None:
+        if not storing.is_set():  # Nobody would delete what was stored so far.
+            abort()
+
     try:
-        with TemporaryDirectory() as scratch, watching(claim.beat, abort) as observe:
+        with TemporaryDirectory() as scratch, watching(claim.beat, abort_computing) as observe:
             for earlier in range(1, run.attempt):
                 delete_folder(f"{run.key}/{earlier}")
             made = _make(claim, out := Path(scratch, "result"), observe)
+            storing.set()
             observe(Progress("Storing the result"))
             size = store_folder(out, claim.result_key)
         _record(claim, made, size)

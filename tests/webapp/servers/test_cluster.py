@@ -4,6 +4,8 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import psutil
@@ -92,6 +94,16 @@ def test_the_script_of_the_manual_does_a_whole_study(site, tmp_path):
     printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
     assert re.fullmatch(rf"\d of 6 right, p = \S+\n{site.url}/s/\S+#\S+\n", printed)
     assert b"classify-1/summary.json" in (tmp_path / "result.zip").read_bytes()
+
+
+def test_only_an_announced_file_may_be_large(site):
+    study, content = site.api("post", "/studies", {"name": "Large"})["id"], bytes(33 * 2**20)
+    upload = site.send(study, {"large.ply": content})
+    with closing(HTTPConnection("127.0.0.1", site.port)) as connection:
+        headers = {"Content-Length": len(content)}
+        connection.request("PUT", f"/api/uploads/{upload}/files/0", headers=headers)
+        assert connection.getresponse().status == 413
+    site.api("delete", f"/studies/{study}?name=Large")
 
 
 def test_a_stopped_worker_hands_its_run_to_another_machine(site):

@@ -36,6 +36,12 @@ def small_disk(folder):
         yield [*entering, "--preserve-credentials"], Path(f"/proc/{holder.pid}/root{folder}")
 
 
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 @pytest.fixture(scope="module", params=["embedded", "redis-postgresql"])
 def site(request, tmp_path_factory, surfaces):
     folder, environment = tmp_path_factory.mktemp("site"), {"ANATLAS_CHECKPOINT_SECONDS": "0.1"}
@@ -110,10 +116,11 @@ def test_a_broker_that_restarts_empty_loses_no_run(site):
         worker.resume()
         site.redis.start()
     else:
-        everyone = [psutil.Process(site.server.pid), site.worker("short"), worker]
-        for process in everyone:
-            process.kill()
+        orphan = site.worker("short")
+        site.server.kill()
+        worker.kill()
         site.server.wait()
+        until(lambda: has_ended(orphan))
         (site.disk / "database/broker.sqlite3").unlink()
         site.serve("--no-demo")
     assert [site.finished(run)["attempt"] for run in runs] == [1] * len(runs)
@@ -122,6 +129,8 @@ def test_a_broker_that_restarts_empty_loses_no_run(site):
 def test_a_full_disk_fails_the_run_and_leaves_earlier_results_whole(site, undisturbed):
     if not site.prefix:
         pytest.skip("This system lets no process mount a small disk of its own")
+    last_short_run = site.api("post", f"/runs/{undisturbed['id']}/modes", {"seed": 1})
+    site.finished(last_short_run)  # Or it might be the one that meets the full disk.
     earlier, run = site.result(undisturbed), site.start(site.study, **LONG | {"max_iterations": 30})
     until(lambda: site.now(run)["state"] == "running")
     with (site.disk / "filler").open("wb", buffering=0) as filler:
