@@ -186,5 +186,5 @@ def write_fit(
     prepared.cohort.save(folder / "subjects.npz", folder / "subjects.json")
     targets = prepared.cohort.specimens
     measured = write_fits(folder, fit.template, fit.deformation, fit.momenta, targets, observe)
-    write_summary(folder, analysis, fit.summary | measured)
+    write_summary(folder, analysis, measured | fit.summary)
     return FitResult(folder)

@@ -13,8 +13,9 @@ import numpy as np
 
 from compute.analyses.columns import cells_of
 from compute.analyses.growth_settings import GrowthSettings
+from compute.analyses.visits import find_value
 from compute.errors import InputError
-from compute.files.names import NameIndex, in_natural_order, listed
+from compute.files.names import in_natural_order, listed
 from compute.metamorphosis.lattice import Floats, Indices
 from compute.preparation.layout import counted, form_of
 from compute.preparation.procrustes import closest_orthogonal, radii
@@ -51,9 +52,9 @@ def _two_of(known: Sequence[str], what: str, settings: GrowthSettings) -> list[i
     ends = settings.source, settings.target
     if not any(ends) and len(known) == 2:
         return [0, 1]
-    index, found = NameIndex([[name] for name in known]), []
+    found = []
     for end in ends:
-        if (place := index.find(end.strip()) if end else None) is None:
+        if (place := find_value(known, end) if end else None) is None:
             fault = f"There is no {what} '{end}'." if end else "Say where growth starts and ends."
             raise InputError(f"{fault} Choose two of: {listed(known, 20)}.")
         found.append(place)

@@ -82,6 +82,16 @@ class MatchingResult(Result):
         """Halfway between each landmark's two places."""
         return self._arrays["nu_at_landmarks"]
 
+    @cached_property
+    def subjects(self) -> dict[str, Any]:
+        """The names at each end and the findings on them, which no other part holds.
+
+        A match of an earlier result's pair has none of its own.
+        """
+        path = self.folder / SUBJECTS
+        none: dict[str, Any] = {"source": [], "target": [], "findings": []}
+        return json.loads(path.read_bytes()) if path.exists() else none
+
 
 class GrowthResult(MatchingResult):
     @property
@@ -113,8 +123,3 @@ class GrowthResult(MatchingResult):
     def bootstrap(self) -> Bootstrap | None:
         parts = [self._arrays.get(f"bootstrap_{name}") for name in Bootstrap._fields]
         return None if parts[0] is None else Bootstrap._make(parts)
-
-    @cached_property
-    def subjects(self) -> dict[str, Any]:
-        """The names at each end and the findings on them, which no other part holds."""
-        return json.loads((self.folder / SUBJECTS).read_bytes())

@@ -15,6 +15,11 @@ def _as_prepared(name: str) -> Any:
     return copy(PreparationSettings.model_fields[name])
 
 
+def _coordinates(site: str) -> list[str]:
+    """Between semicolons, a comma is a decimal mark."""
+    return re.split(r"[,;\s]+", (site.replace(",", ".") if ";" in site else site).strip("()[] "))
+
+
 class MetricSettings(MachineSettings):
     device: Literal["auto", "cpu", "gpu"] = setting(
         "auto", "Device", "Where to compute: for growth, auto stays on the CPU.", advanced=True
@@ -148,7 +153,7 @@ class MatchingSettings(MetricSettings):
     def _split(cls, sites: Any) -> Any:
         if not isinstance(sites, list):
             return sites
-        return [re.split(r"[,;\s]+", s.strip("()[] ")) if isinstance(s, str) else s for s in sites]
+        return [_coordinates(site) if isinstance(site, str) else site for site in sites]
 
 
 class PairMatchingSettings(MatchingSettings, PairSettings):

@@ -150,6 +150,11 @@ def open_atlas(atlas: Atlas) -> "FitResult":
         raise InputError(
             f"{result.folder} is a result of '{result.analysis}'. Give the folder of an atlas."
         )
+    if result.analysis == "trajectory":
+        raise InputError(
+            f"{result.folder} is a geodesic regression, whose momenta follow from the times alone. "
+            "Build an atlas of these shapes for the statistics."
+        )
     if len(result.momenta) < FEWEST_SUBJECTS:
         raise InputError(
             f"Statistics need an atlas of at least {FEWEST_SUBJECTS} subjects, and this one has "

@@ -17,7 +17,7 @@ from compute.analyses.atlas import plan_atlas
 from compute.analyses.fit_files import specimen_distance
 from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import Fit, descend, workplace, write_fit
-from compute.analyses.results import Analysis, write_summary
+from compute.analyses.results import Analysis
 from compute.analyses.trajectory import fit_geodesic, time_in_words
 from compute.analyses.visits import TimedSettings, Times, as_time
 from compute.deformation.model import Momenta
@@ -118,9 +118,7 @@ def follow_cohort(
         }
         fit = follower.write(folder, about, time.perf_counter() - began)
         kept = Prepared(people, prepared.transforms[middles])
-        written = write_fit("longitudinal", kept, fit, folder, observe).summary
-        # What it measured is no fit: the template after a change is not the middle visit.
-        write_summary(folder, "longitudinal", written | {"distances": follower.distances})
+        write_fit("longitudinal", kept, fit, folder, observe)
         return LongitudinalResult(folder)
 
 
@@ -137,7 +135,10 @@ def _series(
         )
     fault = f"There is only one '{column}' for {counted(others, 'individual')}."
     series = [sorted(own, key=lambda visit: times[visit]) for own in series]
-    return cohort.with_findings([visits.left_out(fault)] if others else []), times, series
+    findings = [visits.left_out(fault)] if others else []
+    findings += visits.repeats(cohort, individual, series, times)
+    cohort = replace(cohort, table=visits.filled(cohort.table, series))
+    return cohort.with_findings(findings), times, series
 
 
 class _Follower:
@@ -147,7 +148,7 @@ class _Follower:
         self._plan, self._atlas, self._device, self._observe = plan, atlas, device, observe
         self._shots, self._rates = list[Shot](), list[Momenta]()
         self._summaries = [atlas.summary]
-        self.distances: dict[str, list[float]] = {"before": [], "after": []}
+        self._distances: dict[str, list[float]] = {"before": [], "after": []}
         """The mean of each one's visits, from the cohort's template and from its own trajectory."""
 
     def add(self, targets: list[Specimen], elapsed: Times) -> None:
@@ -170,7 +171,7 @@ class _Follower:
         self._rates.append(projected(back.momenta, back.control_points, home, width))
         fits = {"before": [atlas.template] * len(targets), "after": [*map(shot.at, elapsed)]}
         for key, shapes in fits.items():
-            self.distances[key].append(float(np.mean([*map(specimen_distance, shapes, targets)])))
+            self._distances[key].append(float(np.mean([*map(specimen_distance, shapes, targets)])))
         self._shots.append(shot)
         self._summaries.append(fit.summary)
 
@@ -189,6 +190,7 @@ class _Follower:
             "settings": atlas.summary["settings"] | {"steps": steps},
             "fit_seconds": seconds,
             "longitudinal": about,
+            "distances": self._distances,
             "wording": _wording(about),
         }
         return Fit(atlas.template, deformation, momenta, summary)

@@ -8,7 +8,7 @@ import numpy as np
 
 from compute import __version__
 from compute.analyses.project_parts import Parts
-from compute.analyses.shot_result import ShotResult, finite, shooting_summary, write_shots
+from compute.analyses.shot_result import ShotResult, shooting_summary, write_shots
 from compute.analyses.transport import CARRIED, CHANGE, PATH, length_of
 from compute.deformation.model import Deformation, Momenta
 from compute.deformation.shots import Shot
@@ -64,7 +64,7 @@ class Timeline:
         """With `stepwise`, each time point is one step of the integrator."""
         for numbers, length, steps in self.arms():
             flow = (in_steps(shot, steps) if stepwise else shot).flow(length, steps)
-            yield from zip(numbers, map(finite, flow), strict=True)
+            yield from zip(numbers, flow, strict=True)
 
     def write_flow(
         self, outputs: Outputs, model: str, shot: Shot, observe: Observer, stepwise: bool = False
@@ -136,7 +136,7 @@ def parallel_transport(parts: Parts, outputs: Outputs) -> ShotResult:
         there = replace(deformation, control_points=state.control_points)
         carried = Shot(shape, there, state.momenta)
         outputs.shapes("Regression__GeodesicFlow__", label, shape)
-        outputs.shapes("", f"_parallel_curve{label[1:]}", finite(carried.at(1)))
+        outputs.shapes("", f"_parallel_curve{label[1:]}", carried.at(1))
         outputs.rows(f"ControlPoints{label[1:]}", state.control_points)
         outputs.momenta(f"Momenta{label[1:]}", state.along)
         outputs.momenta(f"Transported_Momenta{label[1:]}", state.momenta)

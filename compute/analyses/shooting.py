@@ -62,4 +62,6 @@ def _read(path: Path, fit: FitResult) -> Momenta:
             values = np.array(np.load(path, mmap_mode="r"), np.float64, ndmin=3)
         except (ValueError, TypeError, EOFError):
             raise InputError(f"{path.name} is not an array of numbers. Save it again.") from None
+        if not np.isfinite(values).all():
+            raise InputError(f"{path.name} has a value that is missing or not finite. Correct it.")
     return fitting(path, values, None, points, points.shape[1])

@@ -11,10 +11,8 @@ from compute import __version__
 from compute.analyses.exports import by_axis
 from compute.analyses.results import Result, write_summary
 from compute.deformation.shots import Shot, StoredShots, save_shots
-from compute.errors import FitError
 from compute.files.tables import write_csv
 from compute.shapes.cohort import Cohort
-from compute.shapes.mesh import Specimen, all_points
 
 
 class ShotResult(Result):
@@ -47,7 +45,7 @@ def write_shots(
         (folder / kind).mkdir()
     for number, shot in enumerate(shots.values(), 1):
         for end, time in zip(("start", "end"), shot.span, strict=True):
-            write_specimen(folder, f"shot_{number}_{end}", finite(shot.at(time)))
+            write_specimen(folder, f"shot_{number}_{end}", shot.at(time))
     (folder / "methods.txt").write_text(summary["method"] + "\n", encoding="utf-8")
     # As for a registration, there is nothing in it but the shapes of single subjects.
     write_summary(
@@ -56,12 +54,6 @@ def write_shots(
         summary | {"shots": list(shots), "objects": list(first.template), "subjects": 1},
     )
     return ShotResult(folder)
-
-
-def finite(shape: Specimen) -> Specimen:
-    if not np.isfinite(all_points(shape)).all():
-        raise FitError("The shape leaves all bounds. Shoot for a shorter time, or in more steps.")
-    return shape
 
 
 def _write_table(path: Path, shots: Sequence[Shot]) -> None:

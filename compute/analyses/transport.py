@@ -19,6 +19,7 @@ from compute.deformation.shots import Shot
 from compute.deformation.transport import Carried, norm, transport
 from compute.errors import InputError
 from compute.files.names import listed
+from compute.preparation.mirroring import marked_by
 from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import prepare
 from compute.preparation.settings import FitSettings, setting
@@ -31,7 +32,7 @@ CARRIED, CHANGE, PATH = (
     "The change as observed",
     "The way it is carried",
 )
-
+_MIRRORED = "mirrored for the transport"
 
 EXTENT = setting(
     1.0,
@@ -63,13 +64,15 @@ def carry_change(
     """The result is in the frame of the shape that receives the change."""
     settings = settings or TransportSettings()
     visits.require_dense(settings)
-    pair, own = cohort.select(_pair(cohort, settings)), visits.fit_settings(settings)
+    own = visits.fit_settings(settings)
+    receiver = subject_number(cohort, settings.onto) if settings.onto else None
+    pair, handed = _handed_alike(cohort, _pair(cohort, settings), receiver, own)
     with workplace(out, settings) as (folder, device):
-        if settings.onto:
-            onto = cohort.specimens[subject_number(cohort, settings.onto)]
+        if receiver is not None:
+            onto = cohort.specimens[receiver]
         else:
             onto = descend(plan_atlas(cohort, own, observe)[1], device, observe).template
-        prepared = prepare(pair, own, observe, reference=onto)
+        prepared = prepare(pair, handed, observe, reference=onto)
         prepared.require_usable()
         assert prepared.reference is not None
         (before, after), onto = prepared.cohort.specimens, prepared.reference
@@ -85,15 +88,29 @@ def carry_change(
 
 
 def _pair(cohort: Cohort, settings: TransportSettings) -> list[int]:
-    if not (settings.before and settings.after) or settings.before == settings.after:
+    pair = [subject_number(cohort, name) for name in (settings.before, settings.after) if name]
+    if len(set(pair)) < 2:
         raise InputError("Choose two different shapes: one before the change, and one after it.")
-    return [subject_number(cohort, settings.before), subject_number(cohort, settings.after)]
+    return pair
 
 
 def subject_number(cohort: Cohort, name: str) -> int:
-    if name not in cohort.names:
+    if (number := visits.find_value(cohort.names, name)) is None:
         raise InputError(f"There is no subject '{name}'. There are: {listed(cohort.names)}.")
-    return cohort.names.index(name)
+    return number
+
+
+def _handed_alike(
+    cohort: Cohort, pair: list[int], receiver: int | None, own: FitSettings
+) -> tuple[Cohort, FitSettings]:
+    """The pair, marked for mirroring where it is from the other side than the receiver."""
+    chosen = cohort.select(pair)
+    if not own.mirror:
+        return chosen, own
+    marks = marked_by(own.mirror, cohort.table)
+    usual = receiver is not None and marks[receiver]
+    table = {**chosen.table, _MIRRORED: ["yes" if marks[s] != usual else "no" for s in pair]}
+    return replace(chosen, table=table), own.model_copy(update={"mirror": _MIRRORED})
 
 
 def _carried(change: Shot, path: Shot, onto: Specimen, extent: float) -> Shot:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from compute.analyses.growth_result import MatchingResult
 from compute.analyses.growth_settings import GrowthSettings, InferenceSettings
 from compute.cli.options import Out, Table, with_settings
 from compute.cli.progress import progress_bar
@@ -20,6 +21,12 @@ def read_pair(paths: Sequence[Path]) -> Cohort:
     names = [path.name for path in paths]
     names = names if names[0] != names[1] else [f"{paths[0]}", f"{paths[1]} (target)"]
     return Cohort(names, read_specimens(paths))
+
+
+def report_findings(result: MatchingResult) -> None:
+    for finding in result.subjects["findings"]:
+        if finding["severity"] != "note":
+            typer.echo(f"[{finding['severity']}] {Finding(**finding)}")
 
 
 @with_settings(InferenceSettings)
@@ -48,9 +55,7 @@ def command(
         paths = [Path(source), Path(target)]
         subjects = read_cohort(cohort, table, observe=observe) if cohort else read_pair(paths)
         result = find_growth(subjects, out, GrowthSettings.parse(dict(settings) | ends), observe)
-    for finding in result.subjects["findings"]:
-        if finding["severity"] != "note":
-            typer.echo(f"[{finding['severity']}] {Finding(**finding)}")
+    report_findings(result)
     sentences = [result.summary[key] for key in ("evidence", "stability", "mixing")]
     typer.echo("\n".join([*result.summary["notes"], *filter(None, sentences)]))
     typer.echo(f"The result is in {result.folder}")

@@ -6,9 +6,22 @@ from typing import Annotated
 import typer
 
 from compute.analyses.growth_settings import MatchingSettings, PairMatchingSettings
-from compute.cli.growth import read_pair
+from compute.cli.growth import read_pair, report_findings
 from compute.cli.options import Out, with_settings
 from compute.cli.progress import progress_bar
+from compute.errors import InputError
+
+
+def _for_a_result(source: Path, settings: PairMatchingSettings) -> MatchingSettings:
+    if source.is_file():
+        raise InputError(f"{source} is one shape. Give the file of the shape to reach as well.")
+    own = set(MatchingSettings.model_fields)
+    if settled := sorted(settings.model_fields_set - own):
+        raise InputError(
+            f"--{settled[0].replace('_', '-')} was settled when {source} was made. Leave it out, "
+            "or give two landmark files."
+        )
+    return MatchingSettings.parse(settings.model_dump(include=own))
 
 
 @with_settings(PairMatchingSettings)
@@ -26,8 +39,8 @@ def command(
         if target:
             result = match_pair(read_pair([source, target]), out, settings, observe)
         else:
-            own = settings.model_dump(include=set(MatchingSettings.model_fields))
-            result = match_again(source, out, MatchingSettings.parse(own), observe)
+            result = match_again(source, out, _for_a_result(source, settings), observe)
+    report_findings(result)
     for name, each in result.trajectories.items():
         miss = "" if each.exact else f", ending {each.miss:.3g} from the target (RMS)"
         typer.echo(f"Action by {GEODESICS[name]}: {each.action:.6g}{miss}.")

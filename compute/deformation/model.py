@@ -17,6 +17,7 @@ from compute.deformation.shooting import (
     shoot,
     start_of,
 )
+from compute.errors import FitError
 from compute.shapes.mesh import Points, Specimen, all_points, with_points
 
 Momenta = NDArray[np.float64]
@@ -69,6 +70,10 @@ class Deformation:
         states = [start, *(step.end for step in shoot(start, self.scheme))]
         moves = [(state.points - start.points)[0, 0] for state in states]
         speeds = [rate(state).points[0, 0] for state in states]
+        if not np.isfinite([moves, speeds]).all():
+            raise FitError(
+                "The shape leaves all bounds. Shoot for a shorter time, or in more steps."
+            )
         between = CubicHermiteSpline(np.linspace(0, 1, len(states)), moves, speeds)
         return points + placement.vectors_out(between(np.linspace(0, 1, frames + 1)))
 

@@ -35,7 +35,7 @@ class Tags(BaseModel):
     @classmethod
     def of(cls, *elements: Element, ignored: Collection[str] = ()) -> Self:
         """As in Deformetrica, a tag may be in any letter case, and its last copy counts."""
-        texts = {tag.tag.lower(): (tag.text or "").strip() for each in elements for tag in each}
+        texts = {tag.tag.lower().replace("_", "-"): _text(tag) for each in elements for tag in each}
         given = {tag.replace("-", "_"): text for tag, text in texts.items() if tag not in ignored}
         try:
             tags = cls.model_validate(given)
@@ -150,12 +150,13 @@ def read_visits(path: Path, limits: Limits) -> list[Visit]:
     root, visits = read_xml(path, limits), []
     for subject in _children(root, "subject"):
         own, name = _children(subject, "visit"), subject.get("id", "")
+        if not own:
+            cure = "Put its files inside a <visit>, or remove the subject."
+            raise FileError(f"gives the subject '{name[:60]}' no <visit>", cure)
         labels = [visit.get("id", "") for visit in own]
         labels = labels if len(set(labels)) == len(own) else [str(n + 1) for n in range(len(own))]
         for visit, label in zip(own, labels, strict=True):
-            files = {
-                each.get("object_id", ""): _text(each) for each in _children(visit, "filename")
-            }
+            files = _files(visit, name)
             age = "".join(map(_text, _children(visit, "age")[-1:]))
             visits.append(Visit(f"{name} {label}" if own[1:] else name, name, age, files))
     if not visits or not all(visit.files and all(visit.files.values()) for visit in visits):
@@ -163,6 +164,14 @@ def read_visits(path: Path, limits: Limits) -> list[Visit]:
     refuse({each.tag.lower() for each in root.iter()} - {root.tag.lower(), *_IN_DATA_SET})
     limits.require("subjects", len(visits))
     return visits
+
+
+def _files(visit: Element, subject: str) -> dict[str, str]:
+    named = [(each.get("object_id", ""), _text(each)) for each in _children(visit, "filename")]
+    if len(files := dict(named)) < len(set(named)):
+        fault = f"gives one visit of '{subject[:60]}' several files for the same object"
+        raise FileError(fault, "Correct their object_id, or give each a <visit> of its own.")
+    return files
 
 
 _IN_DATA_SET = ("subject", "visit", "filename", "age")

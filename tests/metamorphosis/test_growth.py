@@ -171,6 +171,30 @@ def test_pairs_are_found_by_a_column_however_its_values_are_typed():
         choose(cohort, GrowthSettings(by="age", paired_by="age", **ends))
 
 
+@pytest.mark.parametrize(
+    ("cells", "source", "target"),
+    [
+        (["1,5", "7,5", "75"], "1,5", "7.50"),
+        (["13.01.2020", "20.06.2020", "14.02.2021"], "13.01.2020", "2020-06-20"),
+    ],
+)
+def test_a_stage_is_named_as_the_table_has_it(cells, source, target):
+    settings = GrowthSettings(by="age", source=source, target=target)
+    assert choose(cohort_of(*[SQUARE] * 3, age=cells), settings)[2:] == ([0], [1])
+
+
+def test_a_match_says_what_it_repaired_and_ignores_no_option(tmp_path, capsys):
+    files, first = [tmp_path / name for name in ("a.csv", "b.csv")], tmp_path / "m"
+    for file, points in zip(files, (SQUARE, np.r_[PULLED[:4], [[np.nan] * 2]]), strict=True):
+        np.savetxt(file, points, delimiter=",", header="x,y", comments="")
+    assert anatlas("match", *files, "--out", first) == 0
+    assert "lacks landmark 5" in capsys.readouterr().out
+    assert anatlas("match", first, "--sites", "0,4; 0,5", "--out", tmp_path / "n") == 0
+    assert open_result(tmp_path / "n").sites.tolist() == [[0.4, 0.5]]
+    assert "--model was settled" in anatlas("match", first, "--model", "paper", "--out", tmp_path)
+    assert "a.csv is one shape" in anatlas("match", files[0], "--out", tmp_path / "x")
+
+
 def test_a_cohort_shows_growth_too_small_for_one_pair_and_how_stable_it_is(tmp_path):
     sources, targets = simulated.cohort(np.random.default_rng(0), 2, 16)
     targets[:, 4] += 2

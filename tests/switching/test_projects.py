@@ -135,6 +135,8 @@ def test_a_project_goes_on_from_its_own_outputs(project, tmp_path):
         ("optimization", "</opt", "<initialization-heuristic/></opt", "<initialization-heuristic>"),
         ("data_set", 'id="a"', 'id="c"', "subject 'c' 2 times"),
         ("data_set", 'object_id="ring"', 'object_id="rung"', "no file for the object 'ring'"),
+        ("data_set", "</data-set>", '<subject id="d"/></data-set>', "subject 'd' no <visit>"),
+        ("data_set", "s1.vtk", 'x</filename><filename object_id="ring">y', "several files"),
         ("data_set", "s1.vtk", "gone.vtk", "names data/gone.vtk"),
     ],
 )
@@ -144,6 +146,11 @@ def test_what_is_lacking_or_wrong_is_refused_by_name(project, tmp_path, file, ol
     with pytest.raises(InputError, match=message):
         run_files(folder, tmp_path / "out")
     assert not list(tmp_path.glob("out/*"))
+
+
+def test_tags_count_in_any_letter_case_and_with_underscores(project, tmp_path):
+    folder = project(optimization="<MAX_ITERATIONS>1</MAX_ITERATIONS><Gpu_Mode>full</Gpu_Mode>")
+    assert run_files(folder, tmp_path / "out").summary["iterations"] == 1
 
 
 def test_a_zip_runs_but_opens_nothing_outside_itself(project, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 from compute.analyses.compare import CompareSettings, compare
 from compute.analyses.longitudinal import LongitudinalSettings, follow_cohort
 from compute.analyses.methods import methods_text
+from compute.analyses.texture import texture
 from compute.analyses.trajectory import TrajectorySettings, fit_trajectory
 from compute.deformation.model import Deformation
 from compute.deformation.shots import Shot
@@ -68,8 +69,8 @@ def test_a_rats_held_out_ages_are_predicted(shared, tmp_path):
 
 def test_shapes_are_chosen_by_the_table(planted, tmp_path):
     specimens = [planted.marks(planted.momenta()) for _ in range(5)]
-    cohort = series(specimens, ["1,5", "NA", "3", "4", "5"], litter=["A", "a", "a", "a", "b"])
-    settings = TrajectorySettings(within="Litter", only=["A"], max_iterations=2)
+    cohort = series(specimens, ["1,5", "NA", "3", "4", "5"], gene=["Aa"] * 4 + ["aa"])
+    settings = TrajectorySettings(within="Gene", only=["Aa"], max_iterations=2)
     result = fit_trajectory(cohort, tmp_path, settings)
     assert result.values.tolist() == [1.5, 3, 4]
     assert any("no value in 'age' for 1 shape" in each.fault for each in result.cohort.findings)
@@ -80,6 +81,7 @@ def test_shapes_are_chosen_by_the_table(planted, tmp_path):
     [
         ([2, 2, 2], {"on": "age"}, "same 'age'"),
         ([0, 1, 2], {"logarithm": True}, "no logarithm"),
+        (["2020-01-13", "2020-06-20", "2021-02-14"], {"logarithm": True}, "holds dates"),
         ([1, 2, "old"], {}, "should hold numbers"),
         ([1, 2, 3], {"on": "weight"}, "no column 'weight'"),
         ([1, 2, 3], {"within": "age"}, "give both"),
@@ -137,3 +139,34 @@ def test_a_cohort_without_repeated_visits_is_refused(planted, tmp_path):
     cohort = series([planted.marks()] * 3, [1, 2, 3], animal=["a", "b", "c"])
     with pytest.raises(InputError, match="gives 0 individuals with two values"):
         follow_cohort(cohort, tmp_path)
+
+
+def test_a_regression_is_no_atlas_for_the_statistics(planted, tmp_path):
+    cohort = series([planted.marks(planted.momenta()) for _ in range(6)], range(6), group="aaabbb")
+    result = fit_trajectory(cohort, tmp_path / "fit", TrajectorySettings(max_iterations=2))
+    with pytest.raises(InputError, match="follow from the times alone"):
+        compare(result, tmp_path / "groups", CompareSettings(by="group"))
+
+
+def test_what_is_written_at_one_visit_goes_for_the_individual(planted, tmp_path):
+    rings = [{"ring": planted.ring(planted.momenta())} for _ in range(12)]
+    table = {
+        "animal": "aaabbbcccddd",
+        "group": [cell for group in "xyxy" for cell in (group, "", "NA")],
+        "weight": ["5", "", "7"] * 4,
+    }
+    settings = LongitudinalSettings(max_iterations=1, **AS_PLANTED)
+    result = follow_cohort(series(rings, [1, 2, 3] * 4, **table), tmp_path / "rates", settings)
+    assert (result.cohort.table["group"], result.cohort.table["weight"]) == ([*"xyxy"], [""] * 4)
+    with pytest.raises(InputError, match="in an atlas from `anatlas atlas`"):
+        texture(result, tmp_path / "texture")
+
+
+def test_individuals_that_share_a_number_are_not_merged(planted, tmp_path):
+    shapes, ages = [planted.marks(planted.momenta()) for _ in range(8)], [1, 2] * 4
+    settings = LongitudinalSettings(max_iterations=1)
+    with pytest.raises(InputError, match="s0 and s4 have the same 'animal' and time, but another"):
+        follow_cohort(series(shapes, ages, animal="11221122", Group="aaaabbbb"), tmp_path, settings)
+    rescanned = series(shapes, ages, animal="11221122", scan="aaaabbbb")
+    findings = follow_cohort(rescanned, tmp_path, settings).cohort.findings
+    assert [each.code for each in findings].count("repeated-visit") == 1

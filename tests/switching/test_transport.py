@@ -7,7 +7,7 @@ from compute.analyses.atlas import build_atlas
 from compute.analyses.shooting import ShootSettings, shoot_result
 from compute.analyses.transport import CARRIED, CHANGE, TransportSettings, carry_change
 from compute.deformation.transport import Carried, kernel_matrix, norm, projected, transport
-from compute.errors import InputError
+from compute.errors import FitError, InputError
 from compute.preparation.settings import FitSettings
 from compute.shapes.cohort import Cohort
 from compute.shapes.mesh import all_points, landmarks
@@ -99,3 +99,27 @@ def test_the_pair_must_exist(planted, tmp_path, names, message):
     cohort = Cohort(["a", "b"], [planted.marks()] * 2)
     with pytest.raises(InputError, match=message):
         carry_change(cohort, tmp_path, TransportSettings(before=names[0], after=names[1]))
+
+
+@pytest.mark.parametrize("sides", ["LLL", "RRL", "LRR"])
+def test_a_change_takes_the_side_of_the_shape_that_receives_it(planted, tmp_path, sides):
+    change, flips = planted.momenta(), [[-1 if side == "L" else 1, 1] for side in sides]
+    shapes = [planted.points, planted.ring(change).points, planted.points]
+    specimens = [{"shape": landmarks(each * f)} for each, f in zip(shapes, flips, strict=True)]
+    cohort = Cohort(["young", "old", "other"], specimens, {"side": sides})
+    names = {"before": "Young", "after": "old.csv", "onto": "other"}
+    settings = TransportSettings(**names, mirror="side=L", align="none", deformation_width=8)
+    end = all_points(carry_change(cohort, tmp_path, settings).shots[CARRIED].at(1))
+    assert np.linalg.norm(end * flips[2] - shapes[1]) < 0.2 * np.linalg.norm(shapes[1] - shapes[0])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("size", "error", "message"), [(np.nan, InputError, "not finite"), (1e30, FitError, "bounds")]
+)
+def test_momenta_that_lead_nowhere_are_refused(planted, tmp_path, size, error, message):
+    cohort = Cohort(["a", "b"], [planted.marks(), planted.marks(planted.momenta())])
+    atlas = build_atlas(cohort, tmp_path / "atlas", FitSettings(max_iterations=2))
+    np.save(tmp_path / "momenta.npy", size * atlas.momenta)
+    with pytest.raises(error, match=message):
+        shoot_result(atlas.folder, tmp_path / "shot", momenta=tmp_path / "momenta.npy")
