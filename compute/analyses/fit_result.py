@@ -11,6 +11,8 @@ from compute.deformation.model import Deformation
 from compute.shapes.cohort import Cohort, StoredSpecimens
 from compute.shapes.mesh import Points, Specimen
 
+WEIGHTS = "streamline_weights.npz"
+
 
 class FitResult(Result):
     @cached_property
@@ -25,6 +27,15 @@ class FitResult(Result):
     def momenta(self) -> NDArray[np.float64]:
         """(subject, point, axis)"""
         return np.load(self.folder / "momenta.npy")
+
+    @cached_property
+    def weights(self) -> dict[str, NDArray[np.float64]]:
+        """Of the cells of the template's bundles, as the fit weighed them."""
+        if not (self.folder / WEIGHTS).exists():
+            return {}
+        with np.load(self.folder / WEIGHTS) as arrays:
+            named = zip(self.template, arrays.values(), strict=True)
+            return {name: each for name, each in named if len(each)}
 
     @cached_property
     def targets(self) -> Sequence[Specimen]:

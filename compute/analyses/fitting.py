@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from compute.analyses.fit_files import write_fits
-from compute.analyses.fit_result import FitResult
+from compute.analyses.fit_result import WEIGHTS, FitResult
 from compute.analyses.results import result_folder, write_summary
 from compute.atlas.descent import Descent, DescentState, Rules
 from compute.atlas.objective import Objective
@@ -43,6 +43,8 @@ class Fit:
     deformation: Deformation
     momenta: np.ndarray
     summary: dict[str, Any]
+    weights: dict[str, np.ndarray] = field(default_factory=dict)
+    """Of the cells of the template's bundles."""
 
 
 @contextmanager
@@ -110,7 +112,9 @@ class Fitter:
             "turned_cells": turned_share(problem.meshes, template),
         }
         scheme = settings.integrator, state.steps, settings.precision
-        return Fit(template, Deformation(control_points, problem.width, *scheme), momenta, summary)
+        deformation = Deformation(control_points, problem.width, *scheme)
+        weights = {n: a.weights for n, a in problem.attachments.items() if a.weights is not None}
+        return Fit(template, deformation, momenta, summary, weights)
 
     def _summary(self, solution: Solution[DescentState]) -> dict[str, Any]:
         state, plan = solution.state, self._plan
@@ -182,6 +186,8 @@ def write_fit(
     save_specimens(folder / "template.npz", [fit.template])
     np.save(folder / "control_points.npy", fit.deformation.control_points)
     np.save(folder / "momenta.npy", fit.momenta)
+    if fit.weights:
+        np.savez(folder / WEIGHTS, *(fit.weights.get(name, []) for name in fit.template))
     np.save(folder / "transforms.npy", prepared.transforms)
     prepared.cohort.save(folder / "subjects.npz", folder / "subjects.json")
     targets = prepared.cohort.specimens

@@ -48,7 +48,8 @@ def register_in(
     prepared.require_usable()
     names = list(atlas.template)
     targets = [{name: each[name] for name in names} for each in prepared.cohort.specimens]
-    plan = plan_fit(settings, targets, atlas.template, atlas.control_points, move_template=False)
+    start = atlas.template, atlas.control_points
+    plan = plan_fit(settings, targets, *start, move_template=False, weights=atlas.weights)
 
     def fitted(number: int) -> dict[str, np.ndarray]:
         progress = Progress("Registering the specimens", number / len(targets))

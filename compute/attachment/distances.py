@@ -8,7 +8,7 @@ Currents are from Vaillant and Glaunès (2005), varifolds from Charon and Trouv�
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
@@ -38,6 +38,11 @@ class Attachment:
     """Whether these are bundles, whose streamlines are weighed to an even density."""
     compression: float | None = None
     """The share of its norm within which matching pursuit shrinks a large target."""
+    weights: np.ndarray | None = field(default=None, compare=False)
+    """Those of a balanced template's cells, which it keeps however it moves.
+
+    A template without them, or a coarser one, is weighed as it lies.
+    """
 
     def length_power(self, kind: Kind) -> int:
         """d² is a length to this power."""
@@ -106,16 +111,19 @@ def distance_to(
         sources = [diracs_of(template, frame.centre, frame.width, width, varifold)] * len(tables)
     gains = None
     if template and attachment.balanced:
-        gains = frame.array(_gains(template, template, varifold))
+        total, own = count_streamlines(template), attachment.weights
+        if own is None or len(own) != len(template.cells):
+            own = even_weights(template, total)
+        gains = frame.array(_gains(template, own, varifold))
         for mesh, diracs in zip(targets, tables, strict=True):
-            diracs[:, 1] *= _gains(mesh, template, varifold)
+            diracs[:, 1] *= _gains(mesh, even_weights(mesh, total), varifold)
     compare = _comparison(frame, sources, tables, attachment)
     return KernelDistance(compare, frame.width / width, varifold, gains)
 
 
-def _gains(bundle: Mesh, template: Mesh, varifold: bool) -> np.ndarray:
+def _gains(bundle: Mesh, weights: np.ndarray, varifold: bool) -> np.ndarray:
     """What its Diracs' vectors are multiplied by, in their order."""
-    weights = even_weights(bundle, count_streamlines(template))[compact_order(bundle.centres())]
+    weights = weights[compact_order(bundle.centres())]
     return np.sqrt(weights) if varifold else weights
 
 

@@ -1,7 +1,7 @@
 """A fit ready to start: its resolved settings, its first template, and what it will cost."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from compute.atlas.descent import TYPICAL_ITERATIONS, Rules
 from compute.atlas.lbfgs import MEMORY
 from compute.atlas.objective import Objective, Problem
 from compute.attachment.distances import Attachment
+from compute.attachment.streamlines import count_streamlines, even_weights
 from compute.deformation.shooting import Scheme
 from compute.errors import InputError
 from compute.kernels.threads import available_cores
@@ -101,7 +102,9 @@ def plan_fit(
     template: Specimen | None = None,
     control_points: Points | None = None,
     move_template: bool = True,
+    weights: Mapping[str, np.ndarray] | None = None,
 ) -> Plan:
+    """`weights` are those that a given template's bundles had in an earlier fit."""
     first = None
     if template is None:
         first = central_subject(targets)
@@ -122,11 +125,15 @@ def plan_fit(
             f"The control points have {control_points.shape[1]} coordinates and the shapes "
             f"{dimension}. Give control points in the shapes' space."
         )
+    weights = weights or {
+        name: even_weights(template[name], count_streamlines(template[name])) for name in bundles
+    }
     attachments = {
         name: Attachment(
             **each.model_dump(include={"metric", "noise", "compression"}),
             width=each.attachment_width,
             balanced=name in bundles,
+            weights=weights.get(name),
         )
         for name, each in settings.objects.items()
     }

@@ -7,6 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from compute.analyses.atlas import build_atlas
+from compute.analyses.frozen import register_in
 from compute.analyses.register import register
 from compute.attachment.distances import Attachment, distance_to
 from compute.attachment.streamlines import count_streamlines, even_weights
@@ -14,9 +15,17 @@ from compute.deformation.frame import Frame
 from compute.files.cohorts import read_cohort
 from compute.preparation import budget
 from compute.preparation.plan import plan_fit
-from compute.preparation.settings import FitSettings
+from compute.preparation.settings import FitSettings, MachineSettings
+from compute.progress import unobserved
 from compute.shapes.cohort import Cohort
-from tests.fibres.bundles import bundle, corners_of, joined, lines_of, reversed_at_random
+from tests.fibres.bundles import (
+    bundle,
+    corners_of,
+    joined,
+    lines_of,
+    planted_cohort,
+    reversed_at_random,
+)
 from tests.preparation.making import meshes_of, prepared
 
 
@@ -67,6 +76,15 @@ def test_a_source_with_more_streamlines_than_its_target_is_hardly_moved(tmp_path
     assert count_streamlines(result.template["arch"]) < 800
     moves = result.fit(0)["arch"].points - result.template["arch"].points
     assert np.linalg.norm(moves, axis=1).mean() < 0.6
+
+
+def test_an_atlas_s_own_subject_is_placed_where_it_was_fitted(tmp_path):
+    cohort = planted_cohort("whole", count=60, subjects=4)[0]
+    atlas = build_atlas(cohort, tmp_path, FitSettings(align="none"))
+    placed = register_in(atlas, cohort.select([1]), MachineSettings(), None, unobserved)
+    points = atlas.template["arch"].points
+    own, again = (atlas.deformation.carry(m, points) for m in (atlas.momenta[1], placed.momenta[0]))
+    assert np.linalg.norm(again - own) < 0.15 * np.linalg.norm(own - points)
 
 
 def test_subjects_keep_their_streamlines_and_only_the_template_is_thinned():
