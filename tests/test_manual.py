@@ -2,22 +2,30 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from nibabel import streamlines
 
 from compute.analyses.atlas import build_atlas
+from compute.analyses.deformetrica import run_files
 from compute.cli.main import main
 from compute.files.cohorts import read_cohort
 from compute.files.tables import write_csv
+from tests.fibres.bundles import bundle, lines_of
+from tests.synthetic import ring_cohort, write_project
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-RUN_HERE = ("architecture", "commands", "images", "preparation", "settings", "statistics")
+RUN_HERE = (
+    *("architecture", "commands", "deformetrica", "fibres", "growth", "images", "preparation"),
+    *("settings", "statistics", "trajectories"),
+)
 COHORT_NAMES = ("COHORT", "mandibles", "molars", "new_teeth")
 EXAMPLES = [
-    pytest.param(*example, id=f"{page.stem}-{number}")
+    pytest.param(page.stem, *example, id=f"{page.stem}-{number}")
     for page in PAGES
     if page.stem in RUN_HERE
     for number, example in enumerate(
@@ -40,13 +48,63 @@ def study(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("language", "code"), EXAMPLES)
-def test_an_example_runs(language, code, study, tmp_path, monkeypatch):
+def write_landmarks(folder, names, **table):
+    """The rings' points, as one file for each name."""
+    Path(folder).mkdir(exist_ok=True)
+    for name, specimen in zip(names, ring_cohort().specimens, strict=False):
+        write_csv(Path(folder, f"{name}.csv"), ["x", "y"], specimen["ring"].points[::2].tolist())
+    if table:
+        rows = zip(names, *table.values(), strict=True)
+        write_csv(Path(folder, "subjects.csv"), ["subject", *table], rows)
+
+
+def write_stages():
+    rings = ring_cohort()
+    group, animal, age = rings.table.values()
+    rats = [f"rat{s // 2 + 1:02}_day{days:0>3}" for s, days in enumerate(age)]
+    write_landmarks(".", ["young", "old"])
+    write_landmarks("rats", rats, rat=animal, age_days=age)
+    write_landmarks("apes", rings.names, group=["gor"] * 6 + ["pan"] * 6)
+    write_landmarks("COHORT", [*"ABCDEFGHIJKL"], group=group, animal=animal, age=age)
+
+
+def write_bundles():
+    Path("BUNDLES").mkdir()
+    for number, name in enumerate(["bundle", "left", "right", *(f"BUNDLES/{s}" for s in "abcd")]):
+        lines = lines_of(bundle(24, number, bend=number, samples=(6, 9)))
+        streamlines.save(streamlines.Tractogram(lines, affine_to_rasmm=np.eye(4)), f"{name}.tck")
+
+
+def write_old_project():
+    rings, project = ring_cohort(), Path("project")
+    write_project(project, rings)
+    shutil.copytree(project, ".", dirs_exist_ok=True)
+    shutil.make_archive("project", "zip", project)
+    run_files("project.zip", project / "output")
+    (project / "output/summary.json").unlink()  # Deformetrica writes none.
+    rows = zip(rings.names, rings.table["group"], strict=True)
+    write_csv(Path("subjects.csv"), ["subject", "group"], rows)
+
+
+INPUTS = {
+    "deformetrica": write_old_project,
+    "fibres": write_bundles,
+    "growth": write_stages,
+    "trajectories": write_stages,
+}
+"""For the pages whose examples need more than the one cohort."""
+
+
+@pytest.mark.parametrize(("page", "language", "code"), EXAMPLES)
+def test_an_example_runs(page, language, code, study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in COHORT_NAMES:
-        Path(name).symlink_to(study / "cohort")
-    if "--out atlas" not in code and "build_atlas" not in code:
-        Path("atlas").symlink_to(study / "atlas")
+    if page in INPUTS:
+        INPUTS[page]()
+    else:
+        for name in COHORT_NAMES:
+            Path(name).symlink_to(study / "cohort")
+        if "--out atlas" not in code and "build_atlas" not in code:
+            Path("atlas").symlink_to(study / "atlas")
     if language == "python":
         exec(code, {})
     for line in code.splitlines() if language == "sh" else ():

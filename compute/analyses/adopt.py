@@ -130,9 +130,12 @@ def adopt(
     settings, limits = settings or AdoptSettings(), Limits.from_environment()
     with files_in(Path(source), limits) as files, workplace(out, settings) as (folder, device):
         output = _Output(files, _prefix(files, settings.output), limits)
-        project = project or project_in(files, settings.model_dump(include=set(ROOTS)), limits)
+        given, project = (
+            project,
+            project or project_in(files, settings.model_dump(include=set(ROOTS)), limits),
+        )
         known = output.reconstructions(observe)
-        if {"model", "data_set"} <= set(project.documents):
+        if given or {"model", "data_set"} <= set(project.documents):
             template, cohort, chosen = _with_project(output, Parts(project, observe), settings)
         else:
             observe(Progress("Recovering the settings"))

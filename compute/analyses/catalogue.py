@@ -55,5 +55,6 @@ def open_result(folder: Path | str) -> Result:
     """The result in this folder, as the class of the analysis that wrote it."""
     name = Result(folder).analysis
     if name not in ANALYSES:
-        raise InputError(f"{folder} holds a result of '{name}'. Upgrade Anatlas to open it.")
+        cure = "Its files are all there is" if name == "compress" else "Upgrade Anatlas to open it"
+        raise InputError(f"{folder} holds a result of '{name}'. {cure}.")
     return ANALYSES[name].result(folder)

@@ -150,6 +150,8 @@ def read_visits(path: Path, limits: Limits) -> list[Visit]:
     root, visits = read_xml(path, limits), []
     for subject in _children(root, "subject"):
         own, name = _children(subject, "visit"), subject.get("id", "")
+        if not name:
+            raise FileError("has a <subject> with no id", "Give each an id of its own.")
         if not own:
             cure = "Put its files inside a <visit>, or remove the subject."
             raise FileError(f"gives the subject '{name[:60]}' no <visit>", cure)

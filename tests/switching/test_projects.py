@@ -137,6 +137,7 @@ def test_a_project_goes_on_from_its_own_outputs(project, tmp_path):
         ("data_set", 'object_id="ring"', 'object_id="rung"', "no file for the object 'ring'"),
         ("data_set", "</data-set>", '<subject id="d"/></data-set>', "subject 'd' no <visit>"),
         ("data_set", "s1.vtk", 'x</filename><filename object_id="ring">y', "several files"),
+        ("data_set", 'id="a"', 'ID="a"', "<subject> with no id"),
         ("data_set", "s1.vtk", "gone.vtk", "names data/gone.vtk"),
     ],
 )
@@ -277,3 +278,10 @@ def test_arrays_are_read_as_they_were_written(tmp_path_factory, subjects, points
     assert np.allclose(read_arrays(outputs.folder / "momenta.txt", Limits()), values)
     assert np.allclose(read_arrays(outputs.folder / "points.txt", Limits()), values[:1])
     assert np.allclose(points_in(outputs.folder / "o.vtk", axes), values[0])
+
+
+def test_an_import_ignores_no_file_that_it_is_given(project, tmp_path):
+    folder = project()
+    output = run_files(folder, tmp_path / "output", BRIEF).folder
+    with pytest.raises(SystemExit, match=r"Add its data_set\.xml"):
+        main(["adopt", str(output), str(folder / "model.xml"), "--out", str(tmp_path / "atlas")])
