@@ -39,7 +39,10 @@ def queue_for(name: str, settings: dict[str, Any]) -> Queue:
 
 
 def waiting_order(queue: str) -> list[UUID]:
-    """People take turns: each one's next run, starting with whoever was served longest ago."""
+    """People take turns: each one's next run, starting with whoever was served longest ago.
+
+    The demo's runs, which nobody started, come last.
+    """
     runs = Run.objects.filter(queue=queue)
     waiting = runs.filter(state=State.QUEUED).order_by("created")
     served = runs.filter(started__isnull=False).values_list("started_by").annotate(Max("started"))
@@ -47,7 +50,7 @@ def waiting_order(queue: str) -> list[UUID]:
     turns = Counter(runs.filter(state=State.RUNNING).values_list("started_by", flat=True))
     ranks = {}
     for run_id, user in waiting.values_list("pk", "started_by"):
-        ranks[run_id] = turns[user], last_served.get(user, 0)
+        ranks[run_id] = user is None, turns[user], last_served.get(user, 0)
         turns[user] += 1
     return sorted(ranks, key=ranks.__getitem__)
 
