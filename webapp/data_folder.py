@@ -5,11 +5,11 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 from platformdirs import user_data_path
 
 from compute.errors import InputError
@@ -45,12 +45,23 @@ class DataFolder:
 
         Raises `filelock.Timeout` if there is another.
         """
-        with FileLock(self.part("database") / f"{name}.lock", blocking=False):
+        with self._lock(name):
             scratch = self.part("anatlas-scratch") / name
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir(exist_ok=True)
             os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
             yield
+
+    def clear_abandoned_scratch(self) -> None:
+        """A process that was stopped mid-run leaves copies of its study, and may never return."""
+        for scratch in self.part("anatlas-scratch").iterdir():
+            with suppress(Timeout, FileNotFoundError):
+                if any(scratch.iterdir()):
+                    with self._lock(scratch.name):
+                        shutil.rmtree(scratch)
+
+    def _lock(self, name: str) -> BaseFileLock:
+        return FileLock(self.part("database") / f"{name}.lock", blocking=False)
 
     def hold_reserve(self) -> None:
         """Set aside a little space, if there is plenty."""

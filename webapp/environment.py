@@ -50,7 +50,8 @@ def database(data: DataFolder) -> dict[str, Any]:
     options = {
         "transaction_mode": "IMMEDIATE",
         "timeout": PATIENCE_SECONDS,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+        "PRAGMA secure_delete=ON",  # Some builds would leave deleted rows in the file's free pages.
     }
     file = data.part("database") / "anatlas.sqlite3"
     return {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": options, **lasting}
@@ -69,7 +70,11 @@ def storage() -> dict[str, Any]:
     value = text("STORAGE", '{"BACKEND": "django.core.files.storage.FileSystemStorage"}')
     if value.startswith("s3://"):
         bucket = urlsplit(value)
-        options = {"bucket_name": bucket.netloc, "location": bucket.path.strip("/")}
+        options = {
+            "bucket_name": bucket.netloc,
+            "location": bucket.path.strip("/"),
+            "max_memory_size": 2**24,  # By default a file that is read is held in memory, whole.
+        }
         return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
     try:
         return json.loads(value)

@@ -27,3 +27,4 @@ def prune_local_copies() -> None:
     """Every machine does this, so that no copy outlives a deleted study."""
     results = Run.objects.values_list("result", flat=True)
     storage.prune_copies(lambda keys: set(results.filter(result__in=keys)))
+    settings.DATA.clear_abandoned_scratch()

@@ -48,14 +48,23 @@ def local_folder(key: str) -> Path:
     return copy
 
 
-def fetch(key: str, place: Path) -> Path:
-    """One stored file on this machine: where it lies, or else a copy at `place`."""
+def fetch(key: str, place: Path) -> None:
+    """Put one stored file at `place`, to be read or deleted but not changed."""
     if is_local():
-        return Path(default_storage.path(key))
+        return link(Path(default_storage.path(key)), place)
     place.parent.mkdir(parents=True, exist_ok=True)
     with default_storage.open(key) as stored, place.open("wb") as copy:
         shutil.copyfileobj(stored, copy)
-    return place
+
+
+def link(file: Path, place: Path) -> None:
+    place.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        place.hardlink_to(file)
+    except FileExistsError:
+        raise
+    except OSError:  # Another file system, or one without links.
+        shutil.copyfile(file, place)
 
 
 def store_folder(folder: Path, key: str) -> int:
@@ -79,9 +88,18 @@ def store_folder(folder: Path, key: str) -> int:
 
 
 def store_bytes(key: str, content: bytes) -> None:
-    default_storage.save(key, ContentFile(content))
-    if is_local():
-        _flush(Path(default_storage.path(key)))
+    store_file(key, ContentFile(content))
+
+
+def store_file(key: str, content: File) -> None:
+    """All of it under this new key, or nothing: a part would keep a full disk full."""
+    try:
+        default_storage.save(key, content)
+        if is_local():
+            _flush(Path(default_storage.path(key)))
+    except OSError:
+        default_storage.delete(key)
+        raise
 
 
 def read_bytes(key: str) -> bytes:
@@ -93,7 +111,7 @@ def names_under(key: str) -> Iterator[str]:
     """The files of a stored folder, relative to it."""
     try:
         folders, files = default_storage.listdir(key)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return
     yield from files
     for folder in folders:

@@ -1,7 +1,6 @@
 """Every route and every Dash callback, asked for by every kind of visitor."""
 
 import re
-from urllib.parse import urlsplit
 
 import pytest
 from django.db import transaction
@@ -10,8 +9,8 @@ from django.urls import URLResolver, get_resolver
 
 from compute.analyses.catalogue import ANALYSES
 from frontend.app import PLOTLY_JS
-from frontend.pages import NAMES as TABS
-from tests.webapp.cohorts import COVARIATE, NAME
+from tests.webapp.cohorts import COVARIATE, NAME, named_cohort
+from tests.webapp.visiting import all_shown, calls, enter
 from webapp.accounts import services as accounts
 from webapp.accounts import tokens
 from webapp.accounts.models import Invitation, Token
@@ -136,12 +135,6 @@ def routes(patterns, prefix=""):
         yield from routes(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
 
 
-def enter(link):
-    client, address = Client(), urlsplit(link["url"])
-    assert client.post(f"{address.path}enter", {"secret": address.fragment}).status_code == 204
-    return client
-
-
 @pytest.fixture
 def scene(owner, atlas, new_member, work):
     """A client for each kind of visitor, and the owner's things for them to ask for."""
@@ -226,34 +219,6 @@ def test_every_route_lets_in_whom_its_rule_names(scene):
     assert not breaches
 
 
-def calls(client, prefix):
-    """For each callback that runs on the server, requests with plausible values."""
-
-    def end(text):
-        return dict(zip(["id", "property"], text.rsplit(".", 1), strict=True))
-
-    for callback in client.get(f"{prefix}_dash-dependencies").json():
-        if callback.get("clientside_function"):
-            continue
-        output, sent = callback["output"], [*callback["inputs"], *callback.get("state", [])]
-        several = output.startswith("..")
-        outputs = [end(each) for each in output[2:-2].split("...")] if several else end(output)
-        tabbed = any(each["id"] in ("address", "staged") for each in sent)
-        values = [{"tab": tab} for tab in TABS] if tabbed else [None, 1, "ward"]
-        yield [
-            {
-                "output": output,
-                "outputs": outputs,
-                "changedPropIds": [f"{sent[0]['id']}.{sent[0]['property']}"],
-                **{
-                    kind: [each | {"value": value} for each in callback.get(kind, [])]
-                    for kind in ("inputs", "state")
-                },
-            }
-            for value in values
-        ]
-
-
 def test_every_callback_keeps_to_what_its_visitor_may_see_and_do(scene):
     clients, keys = scene
     member, link = f"/r/{keys['run_id']}/", f"/s/{keys['link_id']}/page/"
@@ -263,10 +228,7 @@ def test_every_callback_keeps_to_what_its_visitor_may_see_and_do(scene):
         return clients[visitor].post(f"{prefix}_dash-update-component", body, "application/json")
 
     def everything(visitor, prefix):
-        pages = [clients[visitor].get(each) for each in (prefix, f"{prefix}_dash-layout")]
-        pages += [post(visitor, prefix, body) for bodies in callbacks for body in bodies]
-        assert 500 not in {page.status_code for page in pages}
-        return "".join(page.text for page in pages)
+        return all_shown(clients[visitor], prefix)
 
     shut = [(visitor, member) for visitor in ANYONE - MEMBERS]
     shut += [(visitor, link) for visitor in ANYONE - HOLDER]
@@ -285,6 +247,31 @@ def test_every_callback_keeps_to_what_its_visitor_may_see_and_do(scene):
     for visitor in EDITORS:
         assert NAME in everything(visitor, member)
     assert Run.objects.count() > runs
+
+
+QUICK, PAIR = {"max_iterations": 1}, {"source": f"{NAME}0", "target": f"{NAME}1"}
+GROWTH = {"samples": 80, "bootstrap": 0}
+OTHER_RESULTS = [
+    ("register", QUICK | PAIR),
+    ("growth", GROWTH | PAIR),
+    ("growth", GROWTH | {"by": "group", "source": "wild", "target": "mutant"}),
+    ("trajectory", QUICK | {"on": "age", "within": "ward", "only": [f"{COVARIATE}0"]}),
+    ("transport", QUICK | {"before": f"{NAME}0", "after": f"{NAME}1", "onto": f"{NAME}2"}),
+    ("sparsity", QUICK | {"penalties": 2}),
+]
+
+
+def test_links_to_other_kinds_of_result_name_nobody(owner, work):
+    owner.upload(named_cohort())
+    work()
+    for analysis, settings in OTHER_RESULTS:
+        run = owner.start(analysis, **settings)["id"]
+        work()
+        link = owner.api("post", f"/runs/{run}/links", {"shapes": True}).json()
+        holder, page = enter(link), f"/s/{link['id']}/"
+        shown = all_shown(holder, f"{page}page/")
+        assert "Graph" in shown, analysis
+        assert not re.search(f"{NAME}|{COVARIATE}", shown + holder.get(page).text), analysis
 
 
 def test_a_study_is_listed_only_for_its_members(owner, new_member):

@@ -118,3 +118,10 @@ def test_a_study_keeps_an_owner(owner, new_member):
     owner.api("put", f"{members}/Other", {"role": "owner"})
     owner.client.post(f"/studies/{owner.study}/leave/")
     assert other.api("get", members).json() == [{"role": "owner", "username": "other"}]
+
+
+def test_a_closed_account_is_no_owner_to_leave_a_study_to(owner, new_member):
+    other = new_member("other")
+    owner.api("put", f"/studies/{owner.study}/members/other", {"role": "owner"})
+    User.objects.filter(pk=other.user.pk).update(is_active=False)
+    assert "needs an owner" in owner.client.post(f"/studies/{owner.study}/leave/").text

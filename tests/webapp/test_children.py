@@ -7,7 +7,7 @@ import pytest
 from django.utils.html import escape
 
 from compute.analyses.catalogue import open_result
-from tests.webapp.cohorts import NAME, landmark_files
+from tests.webapp.cohorts import NAME, landmark_files, surface_files
 from webapp.runs.catalogue import of_a_study
 from webapp.runs.models import Run
 from webapp.storage import local_folder, names_under
@@ -72,18 +72,20 @@ def test_a_deleted_atlas_takes_its_children_and_their_uploads_along(owner, atlas
 
 @pytest.mark.parametrize("analysis", of_a_study(), ids=lambda each: each.name)
 def test_every_analysis_of_a_study_has_a_form_that_starts_it(checked, analysis):
-    assert f"new/{analysis.name}/" in checked.page()
+    assert (f"new/{analysis.name}/" in checked.page()) == (analysis.source == "cohort")
     page = checked.page(f"new/{analysis.name}/")
     assert all(
         f'name="{key}"' in page for key in analysis.settings.model_fields if key != "objects"
     )
-    started = checked.client.post(f"/studies/{checked.study}/new/{analysis.name}/", {"seed": 3})
+    typed = {"source": "a", "target": "b"}
+    started = checked.client.post(f"/studies/{checked.study}/new/{analysis.name}/", typed)
     assert escape(f"{analysis.title} 1") in checked.client.get(started.url).text
 
 
 def test_growth_offers_subjects_or_the_values_of_the_chosen_column(checked, work):
     form = f"/studies/{checked.study}/new/growth/"
     assert '<option value="a">' in checked.client.get(form).text
+    assert "Say where growth starts" in checked.client.post(form, {"seed": 3}).text
     typed = {"by": "group", "source": "wild", "target": "mutant", "samples": 80, "bootstrap": 0}
     assert (
         '<option value="mutant"><option value="wild">'
@@ -97,6 +99,13 @@ def test_growth_offers_subjects_or_the_values_of_the_chosen_column(checked, work
     matching = checked.ask(growth.pk, "matching", sites=[[0, 0, 0]])
     work()
     assert result(matching).sites.tolist() == [[0, 0, 0]]
+
+
+def test_growth_is_not_offered_for_surfaces(owner, work, tmp_path):
+    owner.upload({"s1.vtk": surface_files(tmp_path)["s1.vtk"]})
+    work()
+    assert "new/register/" in (page := owner.page())
+    assert "new/growth/" not in page
 
 
 def test_a_zipped_project_runs_and_its_atlas_gets_modes(owner, work, shared, tmp_path):

@@ -3,11 +3,14 @@
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
 
 from compute.errors import InputError
+from tests.webapp.cohorts import NAME
 from tests.webapp.running import environment_with
 from webapp import environment
 from webapp.backups import back_up, restore
@@ -64,3 +67,13 @@ def test_a_restore_needs_an_empty_server_and_a_whole_backup(owner, atlas, work, 
     restore(backup)
     work()
     assert Run.objects.get(pk=waiting).done
+
+
+def test_a_deleted_study_leaves_no_name_in_the_databases_file(owner, atlas):
+    def holds_a_name():
+        connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return NAME.encode() in Path(connection.settings_dict["NAME"]).read_bytes()
+
+    assert holds_a_name()
+    owner.api("delete", f"/studies/{owner.study}?name=Study of owner")
+    assert not holds_a_name()

@@ -3,6 +3,8 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from webapp.accounts.quotas import stored_bytes
@@ -33,12 +35,6 @@ def test_people_take_turns_in_the_order_that_they_are_shown(checked, new_member)
         claim = protocol.claim_next("long", "worker")
         assert str(claim.run.pk) == run["id"]
         claim.fail("Enough.")
-
-
-def test_the_demo_waits_for_people(checked):
-    demo, own = checked.start(), checked.start()
-    Run.objects.filter(pk=demo["id"]).update(started_by=None)
-    assert [now(checked, run)["position"] for run in (own, demo)] == [1, 2]
 
 
 def test_short_work_does_not_wait_behind_an_atlas(owner, atlas):
@@ -108,3 +104,28 @@ def test_bad_values_of_a_sweep_start_nothing(checked, values):
     page = checked.client.post(f"/studies/{checked.study}/new/atlas/", typed)
     assert list(page.context["sweep"].errors) == ["values"]
     assert not checked.get("runs")
+
+
+def test_listing_waiting_runs_makes_no_more_queries_for_more_of_them(checked):
+    counts = []
+    for values in ([1], [2, 3, 4]):
+        sweep(checked, *values)
+        with CaptureQueriesContext(connection) as made:
+            positions = [run["position"] for run in checked.get("runs")]
+        counts.append(len(made))
+    assert positions == [4, 3, 2, 1]
+    assert counts[0] == counts[1]
+
+
+def test_a_demos_fit_gives_way_to_a_persons(checked):
+    demo = Run.objects.filter(pk=checked.start()["id"])
+    demo.update(started_by=None)
+    protocol.report_alive("only", "long", 1e6)
+    claim = protocol.claim_next("long", "only")
+    protocol.sweep()
+    assert claim.beat({})
+    mine = sweep(checked, 1, 2)
+    protocol.sweep()
+    assert not claim.beat({})
+    assert [now(checked, run)["position"] for run in (*mine, {"id": claim.run.pk})] == [1, 2, 3]
+    assert demo.get().losses == 0

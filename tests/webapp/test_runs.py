@@ -130,3 +130,13 @@ def test_a_long_trace_is_thinned_but_keeps_its_ends():
     trace = watch.snapshot()["trace"]
     assert len(trace) <= heartbeat.TRACE_POINTS + 1
     assert (trace[0][0], trace[-1][0]) == (1, 5000)
+
+
+def test_a_scripts_runs_start_from_the_studys_preparation(checked):
+    checked.start("check", align="similarity")
+    sweep = checked.api(
+        "post", f"/studies/{checked.study}/sweeps", {"vary": "noise", "values": [1]}
+    )
+    runs = [checked.start(), *sweep.json(), checked.start(align="rigid")]
+    runs.append(checked.start("growth", source="a", target="b"))
+    assert [run["settings"].get("align") for run in runs] == [*["similarity"] * 2, "rigid", None]

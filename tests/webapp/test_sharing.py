@@ -1,9 +1,13 @@
 from datetime import timedelta
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode
 
+from django.http import JsonResponse
 from django.test import Client
 from django.utils import timezone
 
+from tests.webapp.cohorts import COVARIATE, NAME
+from tests.webapp.visiting import enter
+from webapp.runs import result_pages
 from webapp.runs.models import Run
 from webapp.sharing.models import Link
 
@@ -12,10 +16,8 @@ EVERYTHING = dict.fromkeys(["names", "covariates", "shapes", "downloads"], True)
 
 def share(owner, run, **options):
     """A client that has followed a new link, and the link's path."""
-    address = urlsplit(owner.api("post", f"/runs/{run}/links", options).json()["url"])
-    client = Client()
-    client.post(f"{address.path}enter", {"secret": address.fragment})
-    return client, address.path
+    link = owner.api("post", f"/runs/{run}/links", options).json()
+    return enter(link), f"/s/{link['id']}/"
 
 
 def test_the_secret_is_in_no_address_that_reaches_a_server(owner, atlas):
@@ -66,3 +68,37 @@ def test_a_result_of_two_subjects_is_shared_only_with_their_shapes(checked, work
     assert "allow individual shapes" in checked.api("post", f"/runs/{run}/links", {}).text
     client, path = share(checked, run, shapes=True)
     assert client.get(f"{path}page/").status_code == 200
+
+
+def test_a_link_shows_the_table_as_it_stood_when_the_link_was_made(owner, atlas, monkeypatch):
+    owner.change(f"{NAME}0", values={"ward": "", "group": "corrected"})
+    (client, path), (plain, other) = share(owner, atlas, covariates=True), share(owner, atlas)
+    owner.change(f"{NAME}0", values={"ward": "later"})
+    monkeypatch.setattr(result_pages, "answer", lambda *asked: JsonResponse(asked[2].table()))
+    table = client.get(f"{path}page/").json()
+    assert (table["ward"][0], table["group"][0]) == ("", "corrected")
+    assert plain.get(f"{other}page/").json() == {}
+
+
+def test_a_links_view_forgets_choices_among_withheld_columns(owner, atlas, work):
+    owner.ask(atlas, "classify")
+    work()
+    kept = {"groups-by": '"group"', "groups-groups": '["wild","mutant"]', "modes-mode": "30"}
+    chosen = kept | {"modes-colour": '"ward"', "clusters-groups": f'["{COVARIATE}1"]'}
+    for covariates, left in [(False, kept), (True, chosen)]:
+        link = {"view": f"#groups?{urlencode(chosen)}", "covariates": covariates}
+        view = owner.api("post", f"/runs/{atlas}/links", link).json()["view"]
+        assert dict(parse_qsl(view.removeprefix("groups?"))) == left
+
+
+def test_an_editor_cannot_end_a_link_by_deleting_their_run(checked, new_member, work):
+    editor = new_member("editor")
+    checked.api("put", f"/studies/{checked.study}/members/editor", {"role": "editor"})
+    editor.study = checked.study
+    run = editor.start(max_iterations=1)["id"]
+    work()
+    share(checked, run)
+    for each in (run, Run.objects.get(analysis="modes").pk):
+        assert "Ask an owner" in editor.api("delete", f"/runs/{each}").text
+    Link.objects.all().delete()
+    assert editor.api("delete", f"/runs/{run}").status_code == 204

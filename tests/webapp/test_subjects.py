@@ -60,3 +60,25 @@ def test_a_study_makes_no_more_queries_for_two_thousand_subjects(checked):
     assert queries() == few
     assert "1951–2000 of 2000" in checked.page("?subjects=40")
     assert "Include s1234" in checked.page("?find=S1234")
+
+
+def test_a_corrected_table_overrules_only_the_edits_whose_cells_it_changes(checked, files, work):
+    for name in "ab":
+        checked.change(name, values={"group": "typed"})
+    checked.upload({"subjects.csv": files["subjects.csv"].replace(b"a.vtk,wild", b"a.vtk,new")})
+    work()
+    assert [checked.subjects()[name]["values"]["group"] for name in "ab"] == ["new", "typed"]
+
+
+def test_a_damaged_file_costs_its_subject_no_values(checked, files, work):
+    checked.change("b", values={"group": "typed"})
+    for replaced in ({"a.vtk": b"", "b.vtk": b""}, files):
+        checked.upload(replaced)
+        work()
+        assert [checked.subjects()[name]["values"]["group"] for name in "ab"] == ["wild", "typed"]
+
+
+def test_text_that_no_page_could_show_is_refused(checked):
+    assert checked.change("a", values={"group": "\ud800"}).status_code == 400
+    assert checked.announce({"\ud800.vtk": 1}).status_code == 400
+    assert checked.change("a", values={"group": "🦴"}).json()["values"] == {"group": "🦴"}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from compute.errors import InputError
 from webapp.housekeeping import tidy
-from webapp.storage import local_folder
+from webapp.storage import local_folder, names_under
 from webapp.studies.models import StudyFile
 from webapp.studies.reading import merged
 from webapp.studies.uploads import safe_path
@@ -114,3 +114,56 @@ def test_files_that_could_not_be_deleted_are_deleted_later(checked, monkeypatch)
     assert local_folder(checked.study).exists()
     tidy()
     assert not local_folder(checked.study).exists()
+
+
+def test_a_removed_file_is_deleted_after_an_outage(checked, monkeypatch):
+    file = StudyFile.objects.first()
+    with monkeypatch.context() as outage:
+        outage.setattr("django.core.files.storage.FileSystemStorage.delete", refuse)
+        checked.client.post(f"/studies/{checked.study}/files/remove/", {"file": file.pk})
+    assert Path(file.content.path).exists()
+    tidy()
+    assert not Path(file.content.path).exists()
+
+
+def refuse(*_):
+    raise OSError(28, "No space left on device")
+
+
+def test_a_file_that_cannot_be_stored_whole_leaves_no_part(owner, monkeypatch):
+    upload = owner.announce({"a.vtk": 2}).json()
+    monkeypatch.setattr("os.fsync", refuse)
+    sent = owner.client.put(f"/api/uploads/{upload['id']}/files/{upload['files'][0]['id']}", b"ab")
+    assert "No space left" in sent.text
+    assert not list(names_under(owner.study))
+
+
+def test_a_damaged_zip_is_replaced_by_sending_it_again(owner, files, work):
+    for content in (zipped(files)[:200], zipped(files)):
+        owner.upload({"cohort.zip": content})
+    work()
+    assert len(owner.subjects()) == 4
+
+
+@pytest.mark.parametrize("packing", ["folder", "zip"])
+def test_replaced_files_do_not_count_toward_the_limit(owner, files, work, monkeypatch, packing):
+    monkeypatch.setenv("ANATLAS_MAX_UPLOAD_BYTES", str(2 * sum(map(len, files.values()))))
+    for _ in range(3):
+        owner.upload(PACKINGS[packing](files))
+    work()
+    assert len(owner.subjects()) == 4
+    assert all(Path(each.content.path).exists() for each in StudyFile.objects.all())
+    for folder in "xy":
+        owner.upload(inside(folder, files))
+    work()
+    assert "over the limit" in owner.get("standing")["reading"]["error"]
+
+
+def test_the_copies_of_a_worker_that_never_returns_are_deleted(settings):
+    copies = [settings.DATA.part("anatlas-scratch") / name / "a.vtk" for name in ("gone", "busy")]
+    for copy in copies:
+        copy.parent.mkdir()
+        copy.touch()
+    with settings.DATA._lock("busy"):
+        tidy()
+    assert [copy.exists() for copy in copies] == [False, True]

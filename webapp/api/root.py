@@ -1,7 +1,11 @@
+from typing import Any
+
 from django.db import DataError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
+from ninja.parser import Parser
 from ninja.security import HttpBearer, SessionAuth
+from pydantic_core import from_json
 
 from compute import __version__
 from compute.errors import AnatlasError
@@ -24,11 +28,18 @@ class Session(SessionAuth):
         return super().__call__(request) if request.user.is_authenticated else None
 
 
+class StrictJson(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        """Python's own parser lets half a surrogate pair through, which no page could then show."""
+        return from_json(request.body)
+
+
 api = NinjaAPI(
     title="Anatlas",
     version=__version__,
     description="Upload a cohort, start runs, follow them, fetch their results and share them.",
     auth=[PersonalToken(), Session()],
+    parser=StrictJson(),
     urls_namespace="api",
     docs=Swagger({"validatorUrl": None}),
 )

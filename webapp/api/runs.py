@@ -25,6 +25,7 @@ def _add_start(analysis: Analysis) -> None:
 
     def start(request: SignedInRequest, study_id: UUID, settings: model) -> Any:
         given = settings.model_dump(exclude_unset=True)
+        given = services.as_prepared(request.user, study_id, name, given)
         return Status(202, services.start_run(request.user, study_id, name, given))
 
     def ask(request: SignedInRequest, run_id: UUID, settings: model) -> Any:
@@ -53,7 +54,8 @@ for _analysis in ANALYSES.values():
 @router.post("/studies/{uuid:study_id}/sweeps", response={202: list[RunOut]})
 def start_sweep(request: SignedInRequest, study_id: UUID, sweep: SweepIn) -> Any:
     """One run for each value of a setting. Idle workers take them side by side."""
-    what = sweep.analysis, sweep.settings, sweep.vary, sweep.values
+    settings = services.as_prepared(request.user, study_id, sweep.analysis, sweep.settings)
+    what = sweep.analysis, settings, sweep.vary, sweep.values
     return Status(202, services.start_sweep(request.user, study_id, *what))
 
 

@@ -1,13 +1,14 @@
 """What the API takes and gives. Settings are not here: they are the analyses' own models."""
 
 from datetime import datetime
+from functools import cache
 from typing import Any, Literal
 from uuid import UUID
 
 from ninja import Field, Schema
 
 from webapp.runs.models import Run, State
-from webapp.runs.queues import position_of
+from webapp.runs.queues import position_of, waiting_order
 from webapp.sharing.models import Link
 from webapp.studies.models import Membership, Role
 from webapp.wording import public_address
@@ -89,8 +90,8 @@ class RunOut(Schema):
     device: str | None = Field(None, validation_alias="outcome.device")
 
     @staticmethod
-    def resolve_position(run: Run) -> int | None:
-        return position_of(run)
+    def resolve_position(run: Run, context: dict[str, Any]) -> int | None:
+        return position_of(run, context.setdefault("order_of", cache(waiting_order)))
 
 
 class SweepIn(Schema):

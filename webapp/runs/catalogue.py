@@ -12,6 +12,7 @@ from webapp.runs.models import CHECK
 COHORT, FILES = OF_A_STUDY = "cohort", "files"
 """The sources that are a study's own. Any other is the name of an analysis."""
 ATLAS = "atlas"
+GROWTH = "growth"
 PREVIEW = "preview"
 NEW_SPECIMENS = "specimens"
 """The keyword by which an analysis of a result takes specimens that are not in it."""

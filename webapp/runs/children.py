@@ -123,7 +123,9 @@ def _question(name: str, settings: dict[str, Any], table: Table) -> str:
     whole = analysis_named(name).settings.parse(settings)
     named = {column.strip().casefold() for column in picked(whole, "column")}
     used = {column: values for column, values in table.items() if column.casefold() in named}
-    asked = json.dumps([name, whole.model_dump(mode="json"), used], sort_keys=True)
+    # Without the defaults, so that a setting which a later version adds outdates no answer.
+    chosen = whole.model_dump(mode="json", exclude_defaults=True)
+    asked = json.dumps([name, chosen, used], sort_keys=True)
     return hashlib.sha256(asked.encode()).hexdigest()
 
 

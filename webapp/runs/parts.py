@@ -11,6 +11,7 @@ from webapp.runs.checkpoints import Checkpoints
 from webapp.runs.models import Part, Run, State
 from webapp.runs.queues import living_workers, waiting_order
 from webapp.storage import read_bytes, store_bytes
+from webapp.studies.discarding import discard
 
 WAIT_SECONDS = 0.2
 
@@ -65,6 +66,7 @@ class Sharer:
         try:
             with checkpoints.in_use():
                 store_bytes(key, compute(part.number))
-            held.update(result=key)
+            if not held.update(result=key):
+                discard(key)  # The run has ended or been deleted meanwhile.
         finally:
             held.filter(result="").update(worker="")

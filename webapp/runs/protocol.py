@@ -95,8 +95,13 @@ def sweep() -> None:
         stranded.update(queue=Queue.LONG, published=None)
     busy = set(running.values_list("worker", flat=True))
     overdue = Q(published=None) | Q(published__lt=Now() - REPUBLISH_AFTER)
-    for queue in {queue for name, queue in living.items() if name not in busy}:
+    idle = {queue for name, queue in living.items() if name not in busy}
+    for queue in idle:
         _publish(queue, waiting.filter(overdue, queue=queue))
+    # A demo's fit gives way to a person's, and resumes afterwards.
+    wanted = waiting.exclude(started_by=None).exclude(queue__in=[Queue.SHORT, *idle])
+    if (demos := running.filter(started_by=None, queue__in=wanted.values("queue"))).exists():
+        _take_back(demos, died=False)
 
 
 def report_alive(worker: str, queue: str, megabytes: float) -> None:

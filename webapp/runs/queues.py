@@ -1,6 +1,7 @@
 """Which queue a run joins, and whose turn it is there."""
 
 from collections import Counter
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -41,7 +42,7 @@ def queue_for(name: str, settings: dict[str, Any]) -> Queue:
 def waiting_order(queue: str) -> list[UUID]:
     """People take turns: each one's next run, starting with whoever was served longest ago.
 
-    The demo's runs, which nobody started, come last.
+    The demos' runs, which nobody started, come last.
     """
     runs = Run.objects.filter(queue=queue)
     waiting = runs.filter(state=State.QUEUED).order_by("created")
@@ -55,7 +56,7 @@ def waiting_order(queue: str) -> list[UUID]:
     return sorted(ranks, key=ranks.__getitem__)
 
 
-def position_of(run: Run) -> int | None:
+def position_of(run: Run, order_of: Callable[[str], list[UUID]] = waiting_order) -> int | None:
     """1 for the run that starts next, and None for one that is not waiting."""
-    order = waiting_order(run.queue) if run.state == State.QUEUED else []
+    order = order_of(run.queue) if run.state == State.QUEUED else []
     return order.index(run.pk) + 1 if run.pk in order else None

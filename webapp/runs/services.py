@@ -6,22 +6,27 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from zipstream import ZipStream
 
+from compute.analyses.growth_settings import GrowthSettings
 from compute.errors import InputError
+from compute.shapes.cohort import Cohort
 from webapp.accounts.models import User
 from webapp.accounts.quotas import require_room
 from webapp.runs import pipeline, protocol
-from webapp.runs.catalogue import FILES, OF_A_STUDY, analysis_named, given_settings
+from webapp.runs.catalogue import FILES, GROWTH, OF_A_STUDY, analysis_named, given_settings
 from webapp.runs.children import children_of
 from webapp.runs.forecast import require_memory
 from webapp.runs.models import CHECK, PREPARING, READ, Run, State
+from webapp.sharing.models import Link
 from webapp.studies.discarding import discard
 from webapp.studies.models import Role, Study
 from webapp.studies.permissions import part_for, study_for
+from webapp.studies.table import included_names, table_for
 from webapp.studies.uploads import discard_abandoned_uploads, files_of
 
 
@@ -44,6 +49,14 @@ def reading_of(study: Study) -> Run:
     return reading
 
 
+def as_prepared(user: User, study_id: UUID, name: str, values: dict[str, Any]) -> dict[str, Any]:
+    """These settings on top of the study's preparation, from which the forms start too."""
+    preparation = pipeline.preparation_of(study_for(user, study_id, Role.EDITOR))
+    analysis = analysis_named(name)
+    known = () if analysis.source == FILES else analysis.settings.model_fields
+    return {key: value for key, value in preparation.items() if key in known} | values
+
+
 def start_run(user: User, study_id: UUID, name: str, values: dict[str, Any]) -> Run:
     return start_runs(user, study_id, name, [values])[0]
 
@@ -60,18 +73,31 @@ def start_runs(user: User, study_id: UUID, name: str, each: list[dict[str, Any]]
     study, analysis = study_for(user, study_id, Role.EDITOR), analysis_named(name)
     if analysis.source not in OF_A_STUDY:
         raise InputError(f"The analysis {name} starts from a finished {analysis.source}.")
-    given = [given_settings(analysis, values) for values in each]
+    counted = 0 if name == CHECK else len(each)  # A check replaces the last.
     with transaction.atomic():
-        require_room(user, runs=len(given) * (name != CHECK))
+        require_room(user, runs=counted)
+    given = [given_settings(analysis, values) for values in each]
     for settings in given:  # Slow, so outside the transaction that queues them.
         require_memory(study, name, settings)
     with transaction.atomic():
         study = study_for(user, study_id, Role.EDITOR)
-        require_room(user, runs=len(given) * (name != CHECK))
+        require_room(user, runs=counted)
         if analysis.source == FILES:
             return [_queue_on_files(study, user, name, settings) for settings in given]
         reading = reading_of(study)
+        if name == GROWTH:
+            _require_ends(study, given)
         return [pipeline.queue_analysis(reading, user, name, settings) for settings in given]
+
+
+def _require_ends(study: Study, given: list[dict[str, Any]]) -> None:
+    """The table alone shows whether growth has a start and an end, so no worker need find out."""
+    from compute.analyses.growth_pairs import choose
+
+    names = included_names(study)
+    cohort = Cohort(names, [{} for _ in names], table_for(study, names))
+    for settings in given:
+        choose(cohort, GrowthSettings.parse(settings))
 
 
 def _queue_on_files(study: Study, user: User, name: str, settings: dict[str, Any]) -> Run:
@@ -94,6 +120,8 @@ def delete_run(user: User, run_id: UUID) -> Study:
     run = part_for(user, Run.objects.exclude(analysis__in=PREPARING), run_id, Role.EDITOR)
     if not run.study.owned and run.started_by != user:
         raise InputError("Only an owner of the study, or whoever started a run, may delete it.")
+    if not run.study.owned and Link.objects.filter(Q(run=run) | Q(children=run)).exists():
+        raise InputError(f"A link shows {run}. Ask an owner of the study to delete it.")
     for each in [*run.children.all(), run]:
         discard(each.key)
         each.delete()

@@ -29,7 +29,7 @@ from webapp.runs.forms import PER_OBJECT, Offer, SettingsForm, SweepForm
 from webapp.runs.models import CHECK
 from webapp.studies.models import Role, Study
 from webapp.studies.permissions import study_for
-from webapp.studies.table import present_subjects, table_for
+from webapp.studies.table import included_names, table_for
 
 
 def prepare(request: SignedInRequest, study_id: UUID) -> HttpResponse:
@@ -101,8 +101,7 @@ def _form(request: SignedInRequest, study: Study, analysis: Analysis) -> Setting
     runs = {str(run.pk): run for run in pipeline.analyses_of(study)} if request.GET else {}
     like = runs.get(request.GET.get("like", ""))
     asked = {key: value for key, value in request.GET.items() if key != PER_OBJECT}
-    included = present_subjects(study).filter(readable=True, excluded=False)
-    names = list(included.values_list("name", flat=True))
+    names = included_names(study)
     return SettingsForm(
         analysis.settings,
         request.POST or None,

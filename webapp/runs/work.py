@@ -57,14 +57,12 @@ def drain(queue: str, worker: str, abort: Callable[[], None] = lambda: None) -> 
     while True:
         if claim := protocol.claim_next(queue, worker):
             perform(claim, abort)
-        elif run := run_wanting_help(queue):
-            assist(run, worker, abort)
-        else:
+        elif not ((run := run_wanting_help(queue)) and assist(run, worker, abort)):
             return
 
 
-def assist(run: Run, worker: str, abort: Callable[[], None]) -> None:
-    """Repeat another worker's run as far as its parts, and take some of them."""
+def assist(run: Run, worker: str, abort: Callable[[], None]) -> bool:
+    """Repeat another worker's run as far as its parts and take some, if this machine can."""
     running = Run.objects.filter(pk=run.pk, state=State.RUNNING)
     try:
         with (
@@ -76,8 +74,10 @@ def assist(run: Run, worker: str, abort: Callable[[], None]) -> None:
             _analyse(run, Path(scratch, "result"), observe)
     except (ClaimLost, Enough):
         pass
-    except Exception as error:
-        Claim(run).fail(_reason(error))
+    except Exception as error:  # If the fault is the run's, its own worker will meet it too.
+        log.warning("This worker cannot help with another's run: %s", _reason(error))
+        return False
+    return True
 
 
 def perform(claim: Claim, abort: Callable[[], None] = lambda: None) -> None:
@@ -137,6 +137,8 @@ def _read(claim: Claim, out: Path, observe: Observer) -> Made:
             cohort = read_laid_out(source, claim.run.settings["labels"], observe)
         cohort.save(*_cohort_files(claim_folder(out)))
     objects = list(dict.fromkeys(name for each in cohort.specimens for name in each))
+    meshes = (mesh for each in cohort.specimens for mesh in each.values())
+    outcome["landmarks"] = any(mesh.kind != "surface" and not mesh.image for mesh in meshes)
     return Made(outcome | {"subjects": len(cohort), "objects": objects}, cohort.findings, cohort)
 
 

@@ -18,6 +18,7 @@ class Link(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="links")
     children = models.ManyToManyField(Run, related_name="+", help_text="Fixed when it is made.")
     view = models.TextField(blank=True, help_text="The tab and view, as the pages write them.")
+    table = models.JSONField(default=list, help_text="The columns that it shows, fixed likewise.")
     created = models.DateTimeField(auto_now_add=True)
     expires = models.DateTimeField(null=True)
 

@@ -1,8 +1,10 @@
 """Making, revoking and opening links. Only owners do the first two."""
 
+import json
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import timedelta
+from urllib.parse import parse_qsl, urlencode
 from uuid import UUID
 
 from django.db import transaction
@@ -12,10 +14,11 @@ from django.utils.crypto import constant_time_compare
 
 from compute.analyses.results import Result
 from compute.errors import InputError
+from compute.shapes.cohort import Table
 from frontend.access import Disclosure
 from webapp.accounts.models import User
 from webapp.runs.catalogue import picked
-from webapp.runs.children import children_of, latest_grouping, settings_of
+from webapp.runs.children import children_of, latest_grouping, settings_of, table_today
 from webapp.runs.models import PREPARING, Run, State
 from webapp.sharing.models import Link
 from webapp.studies.models import Role
@@ -68,15 +71,39 @@ def create_link(
     if not set(children) <= {child.pk for child in finished}:
         raise InputError(f"An analysis that you chose is no current result of {run}. Choose again.")
     expires = timezone.now() + timedelta(days=days) if days else None
-    fields = {"expires": expires, "view": view.removeprefix("#"), **asdict(disclosure)}
-    link = Link.objects.create(study=run.study, run=run, **fields)
-    link.children.set(child for child in finished if child.pk in children)
+    shown, table = [child for child in finished if child.pk in children], table_today(run)
+    link = Link.objects.create(
+        study=run.study,
+        run=run,
+        expires=expires,
+        view=_without(view, set() if disclosure.covariates else _withheld(table, shown)),
+        table=list(table.items()) if disclosure.covariates else [],
+        **asdict(disclosure),
+    )
+    link.children.set(shown)
     return link
+
+
+def _withheld(table: Table, shown: Sequence[Run]) -> set[str]:
+    """The names and cells of the columns that no shown analysis uses."""
+    used = {column.casefold() for each in shown for column in picked(settings_of(each), "column")}
+    hidden, public = set[str](), set[str]()
+    for column, cells in table.items():
+        (public if column.casefold() in used else hidden).update([column, *cells])
+    return {text for text in hidden - public if text and not text.isdecimal()}
+
+
+def _without(view: str, withheld: set[str]) -> str:
+    """A view, tab?control=JSON&..., remembers what its owner chose on every tab."""
+    tab, _, query = view.removeprefix("#").partition("?")
+    quoted = [json.dumps(text, ensure_ascii=False) for text in withheld]
+    pairs = [pair for pair in parse_qsl(query) if not any(text in pair[1] for text in quoted)]
+    return f"{tab}?{urlencode(pairs, safe=',')}" if pairs else tab
 
 
 def links_of(user: User, study_id: UUID) -> QuerySet[Link]:
     study = study_for(user, study_id, Role.OWNER)
-    return Link.objects.filter(study=study).select_related("run").order_by("-created")
+    return _links().filter(study=study).order_by("-created")
 
 
 def revoke_link(user: User, link_id: UUID) -> None:
@@ -84,6 +111,11 @@ def revoke_link(user: User, link_id: UUID) -> None:
 
 
 def opened_by(link_id: UUID, secret: str) -> Link | None:
-    link = Link.objects.filter(pk=link_id).select_related("run").defer("run__inputs").first()
+    link = _links().filter(pk=link_id).first()
     valid = link and not link.expired and constant_time_compare(secret, link.secret)
     return link if valid else None
+
+
+def _links() -> QuerySet[Link]:
+    """Without the columns that grow with the cohort."""
+    return Link.objects.select_related("run").defer("table", "run__inputs")

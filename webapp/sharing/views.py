@@ -112,6 +112,7 @@ def page(request: HttpRequest, link_id: UUID, part: str = "") -> HttpResponse:
         reverse("shared-result", args=[link_id]),
         link.disclosure,
         children=lambda: [result_pages.as_child(each) for each in link.children.order_by("-asked")],
+        table=lambda: dict(link.table),
         archive_url=reverse("shared-archive", args=[link_id]) if link.gives_archive else "",
     )
     return result_pages.answer(request, part, access)

@@ -1,5 +1,6 @@
-"""Deleting stored folders, even if the storage is down or the server stops halfway."""
+"""Deleting stored folders and files, even if the storage is down or the server stops halfway."""
 
+from django.core.files.storage import default_storage
 from django.db import transaction
 
 from webapp.storage import delete_folder, names_under
@@ -16,4 +17,5 @@ def delete_discarded() -> None:
     for folder in Discarded.objects.all():
         delete_folder(folder.key)
         if not any(names_under(folder.key)):
+            default_storage.delete(folder.key)  # It may be a single file.
             folder.delete()

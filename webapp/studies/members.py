@@ -42,7 +42,7 @@ def leave(user: User, study_id: UUID) -> None:
 
 
 def _require_an_owner(study: Study) -> None:
-    if not study.members.filter(role=Role.OWNER).exists():
+    if not study.members.filter(role=Role.OWNER, user__is_active=True).exists():
         raise InputError(
             "A study needs an owner. Make someone else one first, or delete the study."
         )

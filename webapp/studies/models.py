@@ -104,6 +104,8 @@ class Subject(models.Model):
     from_files = models.JSONField(default=dict)
     edits = models.JSONField(default=dict)
 
+    study_id: uuid.UUID
+
     class Meta:
         constraints = (models.UniqueConstraint(fields=["study", "name"], name="one_name_each"),)
 
@@ -116,7 +118,7 @@ class Subject(models.Model):
 
 
 class Discarded(models.Model):
-    """A stored folder whose rows are gone. It is listed until its files are gone too."""
+    """A stored folder or file whose rows are gone. It is listed until its files are gone too."""
 
     key = models.CharField(max_length=200)
 

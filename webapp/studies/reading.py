@@ -1,9 +1,9 @@
 """From a study's uploads to its cohort. They are laid out as one folder, later files winning."""
 
-import shutil
+import fnmatch
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -14,12 +14,12 @@ from compute.files.limits import Limits
 from compute.files.sources import files_in
 from compute.progress import Observer, Progress
 from compute.shapes.cohort import Cohort
-from webapp.storage import fetch
+from webapp.storage import fetch, link
 from webapp.studies.models import StudyFile
 
-PROJECT_FILES = ("model*.xml", "*__EstimatedParameters__*")
+PROJECT_FILES = ("*model*.xml", "*data_set*.xml", "*__estimatedparameters__*")
 Layout = dict[PurePosixPath, Path]
-"""Where each file belongs in the cohort's folder, and where its bytes lie."""
+"""Where each file belongs in the cohort's folder, and where a temporary copy or link lies."""
 
 
 def read_laid_out(source: Path | None, labels: bool, observe: Observer) -> Cohort:
@@ -30,35 +30,52 @@ def read_laid_out(source: Path | None, labels: bool, observe: Observer) -> Cohor
 
 def holds_a_project(source: Path | None) -> bool:
     """Whether the files look like Deformetrica's, which analyses of a study's files take."""
-    return source is not None and any(any(source.rglob(each)) for each in PROJECT_FILES)
+    names = [path.name.lower() for path in source.rglob("*")] if source else []
+    return any(fnmatch.filter(names, each) for each in PROJECT_FILES)
 
 
 @contextmanager
 def laid_out(uploaded: Iterable[StudyFile], observe: Observer) -> Iterator[Path | None]:
     """The folder that holds the files, or the only file, or None if there is none."""
     observe(Progress("Gathering the files"))
-    limits = Limits.from_environment()
+    limits, uploaded = Limits.from_environment(), list(uploaded)
+    latest = {file.path: file for file in uploaded}
     with ExitStack() as kept:
-        scratch, layout, size = Path(kept.enter_context(TemporaryDirectory())), Layout(), 0
+        scratch, layout = Path(kept.enter_context(TemporaryDirectory())), Layout()
         for _, files in groupby(uploaded, lambda file: file.upload_id):
-            sent = []
+            sent, size = list[Layout](), 0
             for file in files:
-                sent.append(kept.enter_context(_opened(file, scratch, limits)))
-                size += sum(stored.stat().st_size for stored in sent[-1].values())
+                # A damaged zip stops counting once another has been sent in its place.
+                with nullcontext() if latest[file.path] is file else suppress(InputError):
+                    sent.append(kept.enter_context(_opened(file, scratch, limits)))
+                    size += _size(sent[-1])
                 limits.require("upload_bytes", size)
-            layout = merged(layout, _without_clashes(sent))
+            layout = _replacing(layout, _without_clashes(sent))
+            limits.require("upload_bytes", _size(layout))
         yield _lay_out(layout, scratch / "The upload") if layout else None
+
+
+def _size(layout: Layout) -> int:
+    return sum(copy.stat().st_size for copy in layout.values())
+
+
+def _replacing(earlier: Layout, sent: Layout) -> Layout:
+    """What an upload replaces takes no more room, so it need not count toward the limit."""
+    layout = merged(earlier, sent)
+    for copy in set(earlier.values()) - set(layout.values()):
+        copy.unlink()
+    return layout
 
 
 @contextmanager
 def _opened(file: StudyFile, scratch: Path, limits: Limits) -> Iterator[Layout]:
     """A file, or what a zip holds. A zip of loose files stands for a folder of its name."""
-    path, stored = PurePosixPath(file.path), fetch(str(file.content), scratch / f"{file.pk}.stored")
+    path = PurePosixPath(file.path)
+    fetch(str(file.content), copy := scratch / str(file.pk) / path.name)
     if path.suffix.lower() != ".zip":
-        yield {path: stored}
+        yield {path: copy}
         return
-    _link(stored, archive := scratch / str(file.pk) / path.name)
-    with files_in(archive, limits) as inside:
+    with files_in(copy, limits) as inside:
         loose = len({name.split("/")[0] for name in inside}) > 1
         folder = path.with_suffix("") if loose else path.parent
         yield {folder / name: unpacked for name, unpacked in inside.items()}
@@ -96,18 +113,8 @@ def _lay_out(layout: Layout, root: Path) -> Path:
     """The folder that holds everything, or the only file."""
     for path, stored in layout.items():
         try:
-            _link(stored, root / path)
+            link(stored, root / path)
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
             raise InputError(f"{path} clashes with another file's name. Remove one.") from None
     paths = list(layout)
     return root / (paths[0] if len(paths) == 1 else _common_folder(paths))
-
-
-def _link(stored: Path, place: Path) -> None:
-    place.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        place.hardlink_to(stored)
-    except FileExistsError:
-        raise
-    except OSError:  # Another file system, or one without links.
-        shutil.copyfile(stored, place)

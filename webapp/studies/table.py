@@ -14,6 +14,11 @@ def present_subjects(study: Study) -> QuerySet[Subject]:
     return study.subjects.filter(position__isnull=False).order_by("position")
 
 
+def included_names(study: Study) -> list[str]:
+    included = present_subjects(study).filter(readable=True, excluded=False)
+    return list(included.values_list("name", flat=True))
+
+
 def same_column(study: Study, name: str) -> str:
     """The study's spelling of a column's name, if it has that column in any letter case."""
     return next((known for known in study.columns if known.casefold() == name.casefold()), name)
@@ -25,7 +30,7 @@ def in_spelling_of(study: Study, table: Table) -> Table:
 
 
 def record_cohort(study: Study, cohort: Cohort) -> None:
-    """List the subjects that were just read, keeping every edit and exclusion."""
+    """List the subjects that were just read, keeping their exclusions."""
     table = in_spelling_of(study, cohort.table)
     read = {
         name: {column: values[row] for column, values in table.items()}
@@ -33,14 +38,9 @@ def record_cohort(study: Study, cohort: Cohort) -> None:
     }
     faulty = [each.subject for each in cohort.findings if each.severity == "error"]
     unreadable = [name for name in dict.fromkeys(faulty) if name and name not in read]
+    known = {subject.name: subject for subject in study.subjects.all()}
     subjects = [
-        Subject(
-            study=study,
-            name=name,
-            position=position,
-            readable=name in read,
-            from_files=read.get(name, {}),
-        )
+        _as_read(known.get(name) or Subject(study=study, name=name), position, read.get(name))
         for position, name in enumerate([*unreadable, *read])
     ]
     study.subjects.update(position=None)
@@ -48,10 +48,28 @@ def record_cohort(study: Study, cohort: Cohort) -> None:
         subjects,
         update_conflicts=True,
         unique_fields=["study", "name"],
-        update_fields=["position", "readable", "from_files"],
+        update_fields=["position", "readable", "from_files", "edits"],
     )
     study.file_columns = list(table)
     study.save(update_fields=["file_columns"])
+
+
+def _as_read(known: Subject, position: int, cells: dict[str, str] | None) -> Subject:
+    """A cell takes its latest value: an edit stands until a later file changes that cell.
+
+    An unreadable subject has no `cells`. It keeps its last, which finished atlases still use.
+    """
+    now = known.from_files if cells is None else cells
+    before = known.from_files if known.readable or known.from_files else now
+    changed = {column for column, cell in now.items() if cell and cell != before.get(column)}
+    return Subject(
+        study_id=known.study_id,
+        name=known.name,
+        position=position,
+        readable=cells is not None,
+        from_files=now,
+        edits={column: cell for column, cell in known.edits.items() if column not in changed},
+    )
 
 
 def snapshot(study: Study) -> dict[str, Any]:

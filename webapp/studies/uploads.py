@@ -4,13 +4,11 @@ import uuid
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import partial
 from io import BufferedReader, RawIOBase
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.core.files import File
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.shortcuts import get_object_or_404
@@ -22,7 +20,8 @@ from webapp.accounts.models import User
 from webapp.accounts.quotas import require_room
 from webapp.runs.models import Run
 from webapp.runs.pipeline import queue_reading
-from webapp.storage import delete_folder
+from webapp.storage import store_file
+from webapp.studies.discarding import discard
 from webapp.studies.models import Role, Study, StudyFile, Upload
 from webapp.studies.permissions import part_for, study_for
 from webapp.wording import bytes_in_words
@@ -95,13 +94,11 @@ def receive_file(user: User, upload_id: UUID, file_id: int, body: Any, size: int
     if file.content:
         raise InputError(f"{file} has arrived already. To replace it, begin another upload.")
     try:
-        stored = default_storage.save(
-            f"{upload.key}/{uuid.uuid4()}", File(BufferedReader(_Stream(body)))
-        )
+        store_file(stored := f"{upload.key}/{uuid.uuid4()}", File(BufferedReader(_Stream(body))))
     except OSError as error:
         raise InputError(f"The server could not store {file}: {error.strerror}.") from None
     if not upload.files.filter(pk=file_id, content="").update(content=stored):
-        default_storage.delete(stored)  # The study was deleted, or the file came twice at once.
+        discard(stored)  # The study was deleted, or the file came twice at once.
 
 
 class _Stream(RawIOBase):
@@ -152,7 +149,7 @@ def remove_files(user: User, study_id: UUID, file_ids: Sequence[int]) -> None:
     if not files:
         raise InputError("Tick the files to remove first.")
     for file in files:
-        transaction.on_commit(partial(file.content.delete, save=False))
+        discard(str(file.content))
     files.delete()
     queue_reading(study, user)
 
@@ -162,5 +159,6 @@ def discard_abandoned_uploads() -> None:
     stalled = Q(finished=None, created__lt=timezone.now() - ABANDONED_AFTER)
     abandoned = Upload.objects.filter(stalled | Q(aside=True, run=None))
     for upload in abandoned:
-        if abandoned.filter(pk=upload.pk).delete()[0]:
-            delete_folder(upload.key)
+        with transaction.atomic():
+            if abandoned.filter(pk=upload.pk).delete()[0]:
+                discard(upload.key)

@@ -13,7 +13,7 @@ from django_htmx.http import trigger_client_event
 from compute.files.limits import Limits
 from webapp.accounts.models import SignedInRequest
 from webapp.runs import pipeline
-from webapp.runs.catalogue import ATLAS, FILES, about, of_a_study
+from webapp.runs.catalogue import ATLAS, FILES, GROWTH, about, of_a_study
 from webapp.runs.models import Run
 from webapp.sharing.services import links_of
 from webapp.studies import members, services, subjects, uploads
@@ -62,13 +62,13 @@ def show(request: SignedInRequest, study_id: UUID) -> HttpResponse:
 def _offers(study: Study, standing: pipeline.Standing) -> dict[str, Any]:
     """The analyses that an editor can start now, besides the atlas."""
     offered = [each for each in of_a_study() if each.name != ATLAS and study.editable]
+    if standing.read and standing.read.outcome.get("landmarks") is False:
+        offered = [each for each in offered if each.name != GROWTH]
     readable = standing.read and standing.read.outcome["subjects"]
     project = standing.reading and standing.reading.outcome.get("project")
-    of_files = [each for each in offered if each.source == FILES and not study.demo]
-    others = [each for each in offered if each.source != FILES and readable]
     return {
-        "analyses": [(each, about(each)) for each in [*others, *of_files]],
-        "of_project": of_files if project else [],
+        "analyses": [(each, about(each)) for each in offered if each.source != FILES and readable],
+        "of_project": [each for each in offered if each.source == FILES and project],
     }
 
 
