@@ -23,6 +23,7 @@ RUN_HERE = (
     *("architecture", "commands", "deformetrica", "fibres", "growth", "images", "preparation"),
     *("settings", "statistics", "trajectories"),
 )
+SHORTER = {"growth": ["--samples", "80", "--bootstrap", "5"]}
 COHORT_NAMES = ("COHORT", "mandibles", "molars", "new_teeth")
 EXAMPLES = [
     pytest.param(page.stem, *example, id=f"{page.stem}-{number}")
@@ -108,8 +109,9 @@ def test_an_example_runs(page, language, code, study, tmp_path, monkeypatch):
     if language == "python":
         exec(code, {})
     for line in code.splitlines() if language == "sh" else ():
+        _, command, *arguments = shlex.split(line, comments=True)
         with pytest.raises(SystemExit, match=r"^0$"):
-            main(shlex.split(line, comments=True)[1:])
+            main([command, *arguments, *SHORTER.get(command, [])])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

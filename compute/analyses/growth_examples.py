@@ -1,13 +1,11 @@
 """The two examples of the selective metamorphosis paper, as a synthetic cohort."""
 
-from pathlib import Path
 from typing import Any
 
 from compute.analyses.growth_scene import metric_settings
-from compute.files.tables import write_csv
 from compute.metamorphosis.examples import AS_COMPUTED, criss_cross, squeeze
 from compute.shapes.cohort import Cohort
-from compute.shapes.mesh import all_points, landmarks
+from compute.shapes.mesh import landmarks
 
 _PAIRS = {"Criss-cross": criss_cross, "Squeeze": squeeze}
 _STAGES = ("before", "after")
@@ -30,13 +28,3 @@ def paper_examples() -> Cohort:
     specimens = [{"shape": landmarks(end.T)} for make in _PAIRS.values() for end in make()]
     examples, stages = zip(*rows, strict=True)
     return Cohort([_name(*row) for row in rows], specimens, {"example": examples, "stage": stages})
-
-
-def write_examples(folder: Path) -> None:
-    """One CSV file a shape, and their table."""
-    cohort = paper_examples()
-    for name, specimen in zip(cohort.names, cohort.specimens, strict=True):
-        write_csv(folder / f"{name}.csv", ["x", "y"], all_points(specimen).tolist())
-    files = [f"{name}.csv" for name in cohort.names]
-    rows = zip(cohort.names, files, *cohort.table.values(), strict=True)
-    write_csv(folder / "subjects.csv", ["subject", "file", *cohort.table], rows)

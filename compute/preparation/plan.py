@@ -83,7 +83,7 @@ def _with_mean_image(name: str, template: Specimen, targets: Sequence[Specimen])
     if not mesh.image:
         return mesh
     total = sum(image.values.astype(np.float64) for image in images_of(targets, name))
-    return replace(mesh, image=mesh.image.with_values(np.float32(total / len(targets))))
+    return replace(mesh, image=mesh.image.with_values(np.asarray(total / len(targets), np.float32)))
 
 
 def _with_even(settings: FitSettings, bundles: Sequence[str]) -> FitSettings:

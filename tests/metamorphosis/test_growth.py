@@ -6,13 +6,13 @@ import pytest
 from benchmarks import growth_calibration as simulated
 from compute.analyses.catalogue import ANALYSES, open_result
 from compute.analyses.growth import find_growth
-from compute.analyses.growth_examples import EXAMPLES, paper_examples, write_examples
+from compute.analyses.growth_examples import EXAMPLES, paper_examples
 from compute.analyses.growth_pairs import choose
 from compute.analyses.growth_report import factor_in_words
 from compute.analyses.growth_settings import GrowthSettings, MatchingSettings
 from compute.cli.main import main
 from compute.errors import InputError
-from compute.files.cohorts import read_cohort
+from compute.metamorphosis.examples import criss_cross, squeeze
 from compute.shapes.cohort import Cohort
 from compute.shapes.mesh import all_points, landmarks
 
@@ -216,15 +216,12 @@ def test_a_bayes_factor_is_never_rounded_up(log10, words):
     assert factor_in_words(log10) == words
 
 
-def test_the_demo_s_files_are_the_paper_s_examples(tmp_path):
-    write_examples(tmp_path)
-    cohort, expected = read_cohort(tmp_path), paper_examples()
-    for settings in map(GrowthSettings.parse, EXAMPLES.values()):
-        ends = [
-            [c.specimens[s]["shape"].points for [s] in choose(c, settings)[2:]]
-            for c in (cohort, expected)
-        ]
-        np.testing.assert_allclose(*ends)
+def test_the_demo_s_settings_pick_the_paper_s_examples():
+    cohort = paper_examples()
+    for title, make in (("Criss-cross", criss_cross), ("Squeeze", squeeze)):
+        chosen = choose(cohort, GrowthSettings.parse(EXAMPLES[title]))[2:]
+        ends = [cohort.specimens[s]["shape"].points.T for [s] in chosen]
+        np.testing.assert_array_equal(ends, make())
 
 
 def test_the_commands_keep_their_contract(tmp_path, capsys):
