@@ -1,4 +1,4 @@
-"""Where growth happened: the posterior of nu between two shapes, stages or groups."""
+"""Where growth happened between two shapes, stages or groups, and how sure that is."""
 
 import time
 from pathlib import Path

@@ -49,8 +49,8 @@ class ModesResult(ChildResult):
     def conclusion(self) -> str:
         needed = int(np.searchsorted(self.compactness, 0.9))
         return (
-            f"The first mode explains {self.explained[0]:.0%} of the variance. It takes "
-            f"{needed + 1} of {len(self.modes)} to explain 90%, or "
+            f"The first mode explains {self.explained[0]:.0%} of the variance. The first "
+            f"{needed + 1} of {len(self.modes)} explain at least 90%, and "
             f"{self.generalisation[needed]:.0%} in subjects that were held out."
         )
 

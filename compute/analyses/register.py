@@ -1,4 +1,4 @@
-"""Registration: the deformation that carries one fixed shape onto another."""
+"""The deformation that carries one fixed shape onto another."""
 
 from collections.abc import Sequence
 from pathlib import Path

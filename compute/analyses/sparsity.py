@@ -1,4 +1,4 @@
-"""The sparsity path: how the fit worsens as a growing penalty removes control points.
+"""How the fit worsens as a growing penalty removes control points.
 
 Each point of the path is the atlas that its penalty would give with the same other settings.
 """

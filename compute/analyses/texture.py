@@ -101,7 +101,7 @@ class TextureResult(ChildResult):
         return (
             "Texture modes were computed as the principal modes of the residuals, each subject "
             f"minus the template deformed onto it (Durrleman et al., 2011): {ways}. Each object "
-            "was scaled by the norm of its template, and a template's bundle was weighed to the "
+            "was scaled by the norm of its template, and any bundle in it was weighed to the "
             "subjects' mean number of streamlines."
         )
 

@@ -5,17 +5,19 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from compute.files.levels import sample_of, without_strays
+from compute.kernels.threads import parallel_map
+from compute.preparation.grey_poses import refining_motions
 from compute.preparation.layout import title
 from compute.preparation.member import Member, mapped
 from compute.preparation.settings import PreparationSettings
-from compute.progress import Observer
+from compute.progress import Observer, Progress
 from compute.shapes.findings import Finding
 from compute.shapes.image import Image, threshold_of, without_gaps
 from compute.shapes.mesh import Mesh
 
 MOST_VOXELS = 600_000
 """A larger grid is made coarser for fitting, unless the full resolution is asked for."""
-_PLAIN_BORDER = 0.95
+_POSING_VOXELS, _PLAIN_BORDER = 25_000, 0.95
 
 
 def normalised(image: Image) -> Image:
@@ -66,31 +68,54 @@ def settle_images(
 ) -> list[Finding]:
     """Put each image back into its object, on the reference's grid if there is one."""
     everyone, findings = [*members, reference] if reference else members, []
+    guides = [reference] if reference else members
+    if settings.align != "none" and members and len(members[0].images) == len(members[0].specimen):
+        observe(Progress("Refining"))
+        _refine_poses(members, reference, min(members[0].images))
     for name in members[0].images if members else ():
-        guides = [reference] if reference else members
-        spacing, low, high = _field_of_view({each: _placed(each, name) for each in guides}, name)
-        excess = np.prod((high - low) / spacing + 1) / MOST_VOXELS
-        if excess > 1.1 and not settings.full_resolution:
-            spacing = spacing * excess ** (1 / len(spacing))
+        grid, coarser = _common_grid(
+            guides, name, np.inf if settings.full_resolution else MOST_VOXELS
+        )
+        if coarser:
             fault = f"'{name}' has more than {MOST_VOXELS:,} voxels."
-            repair = f"It is fitted on voxels of {' × '.join(f'{x:.3g}' for x in spacing)}."
+            repair = f"It is fitted on voxels of {' × '.join(f'{x:.3g}' for x in grid.spacing)}."
             findings.append(Finding("note", "decimated", "", fault, repair))
-        shape = np.maximum(np.round((high - low) / spacing).astype(int) + 1, 2)
-        grid = np.diag([*spacing, 1])
-        grid[:-1, -1] = (low + high - (shape - 1) * spacing) / 2
 
-        def settle(member: Member, name: str = name, grid: tuple = (shape, grid)) -> None:
+        def settle(member: Member, name: str = name, grid: Image = grid) -> None:
             image = _placed(member, name)
             if (whole := without_gaps(image)) is not image:
                 fault = f"'{name}' has voxels that are not numbers."
                 member.report("repaired", "nan", fault, "They are given its lowest value.")
-            whole = whole.shrunk(float(grid[1].diagonal()[:-1].min()))
+            whole = whole.shrunk(float(grid.spacing.min()))
             whole = normalised(whole) if settings.intensities == "normalise" else whole
             outline = member.specimen[name]
-            member.specimen[name] = Mesh(outline.points, outline.cells, whole.resampled(*grid))
+            whole = whole.resampled(grid.values.shape, grid.voxel_to_world)
+            member.specimen[name] = Mesh(outline.points, outline.cells, whole)
 
         mapped(settle, everyone, "Resampling", observe)
     return findings
+
+
+def _refine_poses(members: Sequence[Member], reference: Member | None, name: str) -> None:
+    grid = _common_grid([reference] if reference else members, name, _POSING_VOXELS)[0]
+
+    def small(member: Member) -> Image:
+        return normalised(without_gaps(_placed(member, name)).shrunk(float(grid.spacing.min())))
+
+    motions = refining_motions(parallel_map(small, members), reference and small(reference), grid)
+    for member, motion in zip(members, motions, strict=True):
+        member.move(motion[:-1, :-1], motion[:-1, -1])
+
+
+def _common_grid(guides: Sequence[Member], name: str, most: float) -> tuple[Image, bool]:
+    """A blank image, and whether it had to be coarser than the guides' to keep to `most` voxels."""
+    spacing, low, high = _field_of_view({each: _placed(each, name) for each in guides}, name)
+    excess = np.prod((high - low) / spacing + 1) / most
+    spacing = spacing * excess ** (1 / len(spacing)) if excess > 1.1 else spacing
+    shape = np.maximum(np.round((high - low) / spacing).astype(int) + 1, 2)
+    grid = np.diag([*spacing, 1])
+    grid[:-1, -1] = (low + high - (shape - 1) * spacing) / 2
+    return Image(np.zeros(shape, np.uint8), grid), excess > 1.1
 
 
 def _placed(member: Member, name: str) -> Image:

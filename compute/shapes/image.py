@@ -80,7 +80,7 @@ class Image:
         whole = np.allclose(mapping, mapping.round(), atol=1e-4)
         found = affine_transform(
             values.astype(np.float32),
-            mapping.round() if whole else mapping,
+            (mapping.round() if whole else mapping)[:-1],
             output_shape=tuple(shape),
             order=0 if whole else 3,
             mode="grid-constant",

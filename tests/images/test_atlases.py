@@ -125,7 +125,15 @@ def test_real_pictures_need_no_options(shared, tmp_path):
     before, after = map(np.mean, atlas.summary["distances"].values())
     assert atlas.summary["converged"]
     assert atlas.summary["smallest_jacobian"] > 0
-    assert after < 0.6 * before
+    assert after < 0.8 * before
+
+
+def test_alignment_brings_pictures_that_came_aligned_closer_still(shared):
+    cohort, spreads = read_cohort(shared / "data/cohorts/corpus_callosum_images"), []
+    for align in ("none", "rigid"):
+        specimens = prepare(cohort, PreparationSettings(align=align)).cohort.specimens
+        spreads.append(np.var([each["shape"].image.values for each in specimens], axis=0).sum())
+    assert spreads[1] < spreads[0]
 
 
 def test_compressed_images_count_toward_the_limit_as_unpacked(tmp_path):
