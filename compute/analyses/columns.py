@@ -15,7 +15,6 @@ from compute.files.text import is_number
 from compute.shapes.cohort import Table
 from compute.statistics.space import Array, Indices
 
-COLUMN_SETTINGS = ("by", "related", "on", "adjust", "categorical")
 SIZE = "size"
 """Stands for the log of each subject's size, unless the table has a column of this name."""
 MOST_GROUPS = 50

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -41,12 +40,6 @@ def momenta_sheet(subjects: Sequence[object], momenta: np.ndarray) -> Sheet:
 
 def by_axis(vectors: np.ndarray) -> dict[str, np.ndarray]:
     return dict(zip("xyz", vectors.T, strict=False))
-
-
-def csv_bytes(sheet: Sheet) -> bytes:
-    with TemporaryDirectory() as folder:
-        write_csv(Path(folder, "sheet.csv"), *sheet)
-        return Path(folder, "sheet.csv").read_bytes()
 
 
 def export(result: Result, out: Path | str, named: bool = True) -> Path:

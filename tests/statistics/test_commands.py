@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from compute.analyses.catalogue import ANALYSES
-from compute.analyses.exports import csv_bytes, sheets
 from compute.analyses.methods import WORKS, methods_text
 from compute.cli.main import main
 from compute.shapes.mesh import all_points
@@ -57,7 +56,8 @@ def test_exports_name_subjects_as_text_or_number_them(ask, rings, tmp_path):
         ["'=1+1", "'=A1", "'=A1"],
     ]
     assert rows_of(tmp_path / "named" / "confusion.csv")[0] == ["true group", "'=A1", "'@b"]
-    assert b"'=1+1" in csv_bytes(sheets(rings, named=True)["momenta"])
+    assert anatlas("export", rings.folder, "--out", tmp_path / "atlas") == 0
+    assert "'=1+1" in [row[0] for row in rows_of(tmp_path / "atlas" / "momenta.csv")]
     assert anatlas("export", rings.folder, "--anonymous", "--out", tmp_path / "bare") == 0
     numbers = np.array(rows_of(tmp_path / "bare" / "momenta.csv")[1:], float)
     np.testing.assert_array_equal(numbers[:, 2:].reshape(rings.momenta.shape), rings.momenta)
