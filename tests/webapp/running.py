@@ -127,7 +127,9 @@ class Site(ExitStack):
         return self.api("get", f"/runs/{run['id']}")
 
     def iteration(self, run):
-        return [0, *(iteration for iteration, _ in self.now(run)["progress"]["trace"])][-1]
+        run = self.now(run)
+        assert not run["error"], run["error"] + self.logged()
+        return [0, *(iteration for iteration, _ in run["progress"]["trace"])][-1]
 
     def finished(self, run, state="done"):
         until(lambda: self.now(run)["state"] not in ("queued", "running"))

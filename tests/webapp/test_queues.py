@@ -37,6 +37,12 @@ def test_people_take_turns_in_the_order_that_they_are_shown(checked, new_member)
         claim.fail("Enough.")
 
 
+def test_the_demo_waits_for_people(checked):
+    demo, own = checked.start(), checked.start()
+    Run.objects.filter(pk=demo["id"]).update(started_by=None)
+    assert [now(checked, run)["position"] for run in (own, demo)] == [1, 2]
+
+
 def test_short_work_does_not_wait_behind_an_atlas(owner, atlas):
     long, short = owner.start(), owner.ask(atlas, "classify")
     drain("short", "test")
