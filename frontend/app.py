@@ -51,6 +51,7 @@ def dash_app() -> Dash:
         use_async=False,  # Inside an event loop, the host could not query its database.
         on_error=tabs.show_fault,
     )
+    app.index_string = app.index_string.replace("<html>", '<html lang="en">')
     app.layout = tabs.shell()
     tabs.connect(app)
     return app

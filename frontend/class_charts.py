@@ -51,7 +51,7 @@ def _scores(result: ClassifyResult) -> Chart:
         scores, title = result.scores[:, 1], f"Log odds: ← {groups[0]}, {groups[1]} →"
     else:
         scores = result.scores[np.arange(len(labels)), labels]
-        title = "Log odds of the true group: ← less likely, more likely →"
+        title = "Log odds of the true group"
     dots = strip(scores, labels, names_of(result.subjects), result.subjects)
     rows = named_ticks(groups) | {"range": [len(groups) - 0.5, -0.5]}
     layout = axes(title, "", yaxis=rows) | {"shapes": [rule("x", 0, dash="dot")]}

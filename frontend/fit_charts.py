@@ -71,7 +71,13 @@ def convergence_chart(trace: Sequence[Sequence[float]]) -> Figure:
     if steep:
         ticks = "D2" if objective.max() < 1000 * objective.min() else 1
         layout["yaxis"] |= {"type": "log", "dtick": ticks, "minorloglabels": "complete"}
+        layout["yaxis"] |= {"tickformat": ",.3~r"}
     return {"data": [line], "layout": layout}
+
+
+def rise_hint(trace: Sequence[Sequence[float]]) -> str:
+    rises = np.any(np.diff(np.reshape(trace, (-1, 2))[:, 1]) > 0)
+    return "It can rise where the fit moves on to finer detail." if rises else ""
 
 
 def _worst_first(distances: Distances) -> np.ndarray:

@@ -78,7 +78,7 @@ def posterior_charts(result: GrowthResult, plane: Plane) -> Charts:
 
 
 def evidence_charts(result: GrowthResult) -> Charts:
-    charts, threshold = {}, "Bayes factor 10"
+    charts = {}
     if result.left_out is not None:
         colours = [
             SUBJECT if number == result.summary["hangs_on"] else ACCENT for number in result.numbers
@@ -89,18 +89,19 @@ def evidence_charts(result: GrowthResult) -> Charts:
             xaxis={"showgrid": False},
             yaxis={"autorangeoptions": {"include": [1.3]}},
         )
-        layout["shapes"] = [rule("y", 1, MUTED, threshold, "dot")]
+        layout["shapes"] = [rule("y", 1, INK, dash="dot")]
         charts["growth-left-out"] = Chart(
             "The evidence without each landmark",
             {"data": [bars(result.numbers, result.left_out, colours)], "layout": layout},
-            "One misplaced landmark looks like growth. Sound evidence stays above the line.",
+            "One misplaced landmark looks like growth. "
+            "Sound evidence stays above the line, a Bayes factor of 10.",
         )
     factors = result.bootstrap.log10_bayes_factors if result.bootstrap else np.empty(0)
     if np.isfinite(factors).any():
         layout = axes(
             EVIDENCE, "Resamples", xaxis={"showgrid": False, "autorangeoptions": {"include": [1.3]}}
         )
-        layout |= {"shapes": [rule("x", 1, MUTED, threshold, "dot")], "bargap": 0.08}
+        layout |= {"shapes": [rule("x", 1, MUTED, "Bayes factor 10", "dot")], "bargap": 0.08}
         figure = {"data": [histogram(factors[np.isfinite(factors)], ACCENT)], "layout": layout}
         charts["growth-bootstrap"] = Chart(
             "The evidence with subjects resampled", figure, result.summary["stability"] or ""

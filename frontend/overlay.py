@@ -60,7 +60,7 @@ def overlay(
     for (name, kind), meshes in groups.items():
         whole = merged(list(meshes.values()))
         colour = object_colour(objects.index(name) if name in objects else len(objects))
-        opacity = 0.2 if kind == "surface" else 0.7 if len(drawn) < 100 else 0.4
+        opacity = 0.2 if kind == "surface" else 0.9 if len(drawn) < 300 else 0.5
         subjects = np.repeat(list(meshes), [len(mesh.points) for mesh in meshes.values()])
         style = Style(colour, opacity, 0.8 * stroke_weight(whole))
         traces.append(mesh_trace(whole, style, subjects=subjects))

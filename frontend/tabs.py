@@ -25,7 +25,7 @@ def shell() -> html.Div:
         html.Progress(id="busy", title="Loading"),
         html.P(id="fault", className="notice error", role="alert", hidden=True),
         html.Nav(id="tabs", className="tabs"),
-        html.Main(id="page"),
+        html.Div(id="page"),
     ]
     return html.Div(parts, className="result")
 

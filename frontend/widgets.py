@@ -107,7 +107,8 @@ def finding(headline: str, *notes: str) -> html.Div:
 def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> html.Div:
     head = html.Thead(html.Tr([html.Th(cell, scope="col") for cell in header]))
     body = [html.Tr([html.Th(first, scope="row"), *map(html.Td, rest)]) for first, *rest in rows]
-    return html.Div(html.Table([head, html.Tbody(body)], className="table"), className="scroll")
+    whole = html.Table([head, html.Tbody(body)], className="table")
+    return html.Div(whole, className="scroll", tabIndex=0)
 
 
 def swatch(colour: str, meaning: str) -> html.Span:

@@ -3,9 +3,13 @@
   const ARRAYS = { f4: Float32Array, i2: Int16Array, u4: Uint32Array };
   const SWEEP_MS = 2000;
   const HALF_VIEW = Math.tan(Math.PI / 8); // plotly's field of view is 45°
+  const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+  const ZOOMS = { "+": 0.8, "=": 0.8, "-": 1.25 };
+  const STEP = 0.15; // Of a key: radians of a turn, or half-widths of a pan.
   const stages = new WeakMap();
   const address = () => dash_clientside.address;
   const vector = ([x, y, z]) => ({ x, y, z });
+  const axes = ({ x, y, z }) => [x, y, z];
   let lastShown; // What the server needs to write the shape that was last on a stage.
 
   function unpack({ dtype, bdata }) {
@@ -52,6 +56,23 @@
     return Array.isArray(kept) && kept.length === count && kept.every(Number.isFinite) ? kept : undefined;
   }
 
+  // The shape turns to the right and upwards, and the eye's distance is multiplied by `zoom`.
+  function movedCamera({ eye, center, up }, [right, upwards], zoom) {
+    const mix = (a, u, b, v) => u.map((each, k) => a * each + b * v[k]);
+    const unit = (v) => v.map((each) => each / Math.hypot(...v));
+    const cross = (u, v) => [1, 2, 3].map((k) => u[k % 3] * v[(k + 1) % 3] - u[(k + 1) % 3] * v[k % 3]);
+    const away = mix(1, axes(eye), -1, axes(center));
+    const side = unit(cross(axes(up), away));
+    const top = unit(cross(away, side));
+    const back = unit(mix(1, unit(away), -STEP, mix(right, side, upwards, top)));
+    return { center, eye: vector(mix(1, axes(center), zoom * Math.hypot(...away), back)), up: vector(unit(cross(back, side))) };
+  }
+
+  function movedRange([low, high], way, zoom) {
+    const half = (high - low) / 2;
+    return [-1, 1].map((end) => low + half * (1 - STEP * way + end * zoom));
+  }
+
   function saveShape() {
     const staged = lastShown ?? { ...address().now(), tab: "template", time: 1 };
     dash_clientside.set_props("staged", { data: { ...staged, at: Date.now() } });
@@ -61,7 +82,9 @@
     constructor(root, name) {
       Object.assign(this, { name, picks: root.dataset.picks, places: root.dataset.places });
       this.viewpoint = root.dataset.viewpoint;
-      this.plot = add(root, "div", { className: "plot", role: "figure" });
+      this.plot = add(root, "div", { className: "plot", role: "figure", tabIndex: 0 });
+      this.plot.ariaDescription = "The arrow keys move the shape, and + and − zoom.";
+      this.plot.onkeydown = (event) => this.press(event);
       const bar = add(root, "div", { className: "player" });
       this.controls = add(bar, "div", { className: "controls" });
       this.button = add(this.controls, "button", { className: "button primary", textContent: "Play" });
@@ -117,6 +140,18 @@
       if (this.picks || this.places) this.watchClicks();
     }
 
+    press(event) {
+      const { key, ctrlKey, metaKey, altKey } = event;
+      if (!(key in ARROWS || key in ZOOMS) || ctrlKey || metaKey || altKey) return;
+      event.preventDefault();
+      const [ways, zoom] = [ARROWS[key] ?? [0, 0], ZOOMS[key] ?? 1];
+      const { scene, xaxis, yaxis } = this.plot._fullLayout;
+      const view = scene
+        ? { "scene.camera": movedCamera(scene._scene.getCamera(), ways, zoom) }
+        : { "xaxis.range": movedRange(xaxis.range, ways[0], zoom), "yaxis.range": movedRange(yaxis.range, ways[1], zoom) };
+      Plotly.relayout(this.plot, view);
+    }
+
     // plotly's own click also fires when a 3D drag begins.
     watchClicks() {
       const { plot } = this;
@@ -149,7 +184,6 @@
     rememberViewpoint() {
       const { scene, xaxis, yaxis } = this.plot._fullLayout;
       const { eye, center, up } = scene?._scene.getCamera() ?? {};
-      const axes = (point) => [point.x, point.y, point.z];
       const back = scene && axes(eye).map((each, k) => (each - axes(center)[k]) / this.distance());
       const numbers = scene ? [...back, ...axes(center), ...axes(up)] : [...xaxis.range, ...yaxis.range];
       const rounded = numbers.map((each) => Number(scene ? each.toFixed(3) : each.toPrecision(6)));
@@ -163,6 +197,9 @@
       const live = afresh ? undefined : plot._fullLayout;
       if (layout.scene) {
         this.camera = afresh ? this.firstCamera() : (live.scene?._scene?.getCamera() ?? this.camera);
+        const refit = afresh ? 1 : this.distance() / this.framed; // The stage may have changed its proportions.
+        if (refit !== 1 && layout.width / layout.height !== live.width / live.height) this.camera = movedCamera(this.camera, [0, 0], refit);
+        this.framed = this.distance();
         layout.scene.camera = this.camera;
       } else {
         const ranges = live?.xaxis ? [...live.xaxis.range, ...live.yaxis.range] : recallNumbers(this.viewpoint, 4);

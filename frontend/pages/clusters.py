@@ -137,10 +137,10 @@ def _tree(linkage: np.ndarray) -> Figure:
 def _atypical(result: AtypicalityResult, view: View) -> Component:
     first = np.argsort(-result.scores)[:MOST_LISTED]
     rows = [
-        (name, f"{result.scores[row]:.1f}", "Atypical" if result.flagged[row] else "")
+        (name, f"{result.scores[row]:.1f}", "Atypical" if result.flagged[row] else "Typical")
         for row, name in zip(first, names_of(result.subjects[first]), strict=True)
     ]
-    listing = card("The highest scores", table(["Subject", "Score", ""], rows))
+    listing = card("The highest scores", table(["Subject", "Score", "Verdict"], rows))
     charts = chart_cards(_atypicality_charts(result, view), listing)
     return stack(finding(result.conclusion, *result.notes), charts)
 

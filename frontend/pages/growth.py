@@ -34,7 +34,7 @@ SUPPOSED = "What follows supposes that there is a site. It does not show that th
 def layout(result: GrowthResult, view: View) -> Component:
     summary, trusted = result.summary, result.summary["show_site"]
     drawn, drawing = field_scene(result, "Posterior mean of ν", trusted)
-    drawing.notes += [MEANING if trusted else NO_SITE]
+    drawing.notes += [MEANING] if trusted else [MEANING, NO_SITE]
     top = [stage_card(scene_view("growth-field", drawn), drawing.legend()), _about(result)]
     return stack(
         finding(summary["evidence"], *filter(None, [summary["stability"]]), *summary["notes"]),

@@ -31,7 +31,8 @@ def layout(result: GrowthResult, view: View) -> Component:
     if not current_access().ask:
         return MATCHING.layout()
     typed = view.values.get(SITES)
-    box = dcc.Input(typed if isinstance(typed, str) else "", id=SITES, debounce=True)
+    text, axes = typed if isinstance(typed, str) else "", ", ".join("xyz"[: result.source.shape[1]])
+    box = dcc.Input(text, id=SITES, debounce=True, placeholder=f"{axes}; {axes}")
     fields = [
         html.Div([html.Label("Sites", htmlFor=SITES), box], className="menu"),
         *(menu(f"matching-{setting}", title, FACTORS, view) for setting, title in SCALED.items()),

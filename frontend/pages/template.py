@@ -9,7 +9,7 @@ from compute.preparation.layout import counted
 from compute.shapes.mesh import all_points
 from frontend.access import current_result
 from frontend.charts import Chart, Charts
-from frontend.fit_charts import convergence_chart, distance_chart, rank_of, subject_marks
+from frontend.fit_charts import convergence_chart, distance_chart, rank_of, rise_hint, subject_marks
 from frontend.fit_scene import FitView, fit_scene, fit_shape
 from frontend.pages import Page
 from frontend.picking import chosen_subject, click_hint, connect_picker, subject_picker
@@ -79,7 +79,7 @@ def charts(result: FitResult, _view: View) -> Charts:
             f"{summary['stop_message']} After {counted(summary['iterations'], 'iteration')} it is "
             f"{figures(summary['objective'])}: the mismatch that remains "
             f"({figures(summary['attachment'])}) plus the cost of the deformations "
-            f"({figures(summary['regularity'])}).",
+            f"({figures(summary['regularity'])}). {rise_hint(summary['trace'])}",
         ),
     }
 
