@@ -95,7 +95,8 @@ def test_growth_offers_subjects_or_the_values_of_the_chosen_column(checked, work
     work()
     growth = Run.objects.get(analysis="growth")
     assert open_result(growth.folder).summary["design"] == "groups"
-    assert "Effective samples" in checked.client.get(run).text
+    assert "Effective samples" in (page := checked.client.get(run).text)
+    assert 'notice warning">The chains have not mixed' in page
     matching = checked.ask(growth.pk, "matching", sites=[[0, 0, 0]])
     work()
     assert result(matching).sites.tolist() == [[0, 0, 0]]
