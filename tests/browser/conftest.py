@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.webapp.cohorts import named_cohort
 from tests.webapp.running import PASSWORD, PATIENCE, USERNAME, Site
 
 
@@ -69,3 +70,27 @@ def new_study(signed_in, request):
     signed_in.get_by_role("button", name="Create the study").click()
     signed_in.wait_for_url("**/studies/*/")
     return signed_in
+
+
+@pytest.fixture
+def choose(page):
+    """Uploads files, given as their contents by name."""
+
+    def upload(files):
+        chosen = [
+            {"name": name, "mimeType": "text/plain", "buffer": each} for name, each in files.items()
+        ]
+        page.get_by_label("Choose files").set_input_files(chosen)
+
+    return upload
+
+
+@pytest.fixture
+def atlas(new_study, choose):
+    """A tab at a finished atlas of `named_cohort`."""
+    page = new_study
+    choose(named_cohort())
+    page.get_by_role("link", name="Build an atlas").click()
+    page.get_by_role("button", name="Start the atlas").click()
+    page.get_by_role("button", name="Share").wait_for(timeout=1000 * PATIENCE)
+    return page

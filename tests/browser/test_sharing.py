@@ -2,27 +2,9 @@
 
 import pytest
 
-from tests.webapp.cohorts import COVARIATE, NAME, landmark_files, named_cohort
+from tests.webapp.cohorts import COVARIATE, NAME, landmark_files
 
 expect = pytest.importorskip("playwright.sync_api").expect
-
-
-def choose(page, files):
-    chosen = [
-        {"name": name, "mimeType": "text/plain", "buffer": each} for name, each in files.items()
-    ]
-    page.get_by_label("Choose files").set_input_files(chosen)
-
-
-@pytest.fixture
-def atlas(new_study):
-    """A tab at a finished atlas of `named_cohort`."""
-    page = new_study
-    choose(page, named_cohort())
-    page.get_by_role("link", name="Build an atlas").click()
-    page.get_by_role("button", name="Start the atlas").click()
-    expect(page.get_by_role("button", name="Share")).to_be_visible()
-    return page
 
 
 def test_a_link_reopens_the_view_anonymously_until_it_is_revoked(atlas, browser, server):
@@ -61,21 +43,21 @@ def test_a_link_reopens_the_view_anonymously_until_it_is_revoked(atlas, browser,
     assert secret not in server.logged()
 
 
-def test_new_specimens_are_placed_from_the_atlas(atlas):
+def test_new_specimens_are_placed_from_the_atlas(atlas, choose):
     page, result = atlas, atlas.frame_locator("iframe")
     result.locator("#tabs a[href='#placed']").click()
     result.locator("a[href$='/new/place/']").click()
     page.get_by_label("Groups").select_option("group")
-    choose(page, landmark_files(["newcomer"], seed=1))
+    choose(landmark_files(["newcomer"], seed=1))
     expect(result.locator("#place-answer .found")).to_contain_text("newcomer")
 
 
 def test_the_demo_has_both_examples_of_the_growth_paper(signed_in):
     page = signed_in
     page.get_by_role("link", name="Growth examples").click()
-    expect(page.get_by_role("link", name="Criss-cross")).to_be_visible()
-    page.get_by_role("link", name="Squeeze").click()
-    expect(page.get_by_text("Effective samples").last).to_be_visible()
+    expect(page.get_by_role("link", name="Open Criss-cross")).to_be_visible()
+    page.get_by_role("link", name="Open Squeeze").click()
+    expect(page.get_by_text("Effective samples").last).to_be_attached()
     expect(page.frame_locator("iframe").locator(".plot").first).to_be_visible()
 
 

@@ -12,6 +12,7 @@ import pytest
 from compute.files.cohorts import read_specimen
 from compute.shapes.mesh import all_points
 from frontend.access import Disclosure
+from tests.webapp.running import until
 
 pytestmark = pytest.mark.browser
 
@@ -232,3 +233,36 @@ def test_growth_has_every_panel_and_a_click_places_nu(visit, host):
     page.get_by_role("row", name="Your ν").wait_for()
     (child,) = host.access("growth").children()
     assert child.settings["sites"][0] == pytest.approx(host.results["growth"].source[0], abs=0.05)
+
+
+def test_a_shape_turns_and_zooms_by_keyboard(visit):
+    page = visit("solid")
+    first = np.array(settled(page, CAMERA))
+    page.locator(".plot").press("ArrowLeft")
+    turned = np.array(settled(page, CAMERA))
+    assert np.linalg.norm(turned - first) > 0.1 * np.linalg.norm(first)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("+")
+    np.testing.assert_allclose(settled(page, CAMERA), 0.8 * first, atol=1e-3)
+
+
+def test_tabs_menus_switches_and_a_flat_shape_work_by_keyboard(visit):
+    page = visit("flat")
+    first = settled(page, RANGES)
+    page.locator(".plot").press("ArrowLeft")
+    assert settled(page, RANGES)[0] > first[0]
+
+    page.get_by_role("link", name="Groups").press("Enter")
+    page.wait_for_selector("#compare-answer .found")
+    assert page.locator(":focus").inner_text() == "Groups"
+    page.get_by_role("link", name="Export").press("Tab")
+    assert page.get_by_role("button", name="Group by").and_(page.locator(":focus")).count() == 1
+    page.get_by_role("checkbox", name="Also where not significant").press("Space")
+    page.wait_for_url(re.compile("map-everywhere=%5B%22on"))
+    page.get_by_role("button", name="Exaggerate the change").press("Enter")
+    page.wait_for_selector("[role=option] :focus")
+    doubled = page.locator("[role=option] [value='2']:focus")
+    # An opening menu takes the focus back to its chosen option, a frame or two late.
+    until(lambda: page.keyboard.press("ArrowDown", delay=500) or doubled.count(), seconds=30)
+    page.keyboard.press("Enter")
+    page.wait_for_url(re.compile("gain=2"))
