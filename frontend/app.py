@@ -51,7 +51,8 @@ def dash_app() -> Dash:
         use_async=False,  # Inside an event loop, the host could not query its database.
         on_error=tabs.show_fault,
     )
-    app.index_string = app.index_string.replace("<html>", '<html lang="en">')
+    index = app.index_string.replace("<html>", '<html lang="en">')
+    app.index_string = index.replace("footer>", "div>")  # It holds only scripts.
     app.layout = tabs.shell()
     tabs.connect(app)
     return app

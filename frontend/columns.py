@@ -34,7 +34,7 @@ def grouping_options(_view: View) -> Options:
 
 
 def numeric_options(_view: View) -> Options:
-    return {SIZE: "Size"} | {column: column for column in _sorted_out()[1]}
+    return {column: column for column in _sorted_out()[1]} | {SIZE: "Size"}
 
 
 def _sorted_out() -> tuple[list[str], list[str]]:

@@ -49,6 +49,7 @@
   }
 
   function open() {
+    if (frame) document.getElementById("tabs").ariaLabel = frame.title; // A page may hold several.
     new ResizeObserver(fit).observe(document.body);
     for (const each of new Set([window, host])) {
       each.addEventListener("hashchange", () => {
