@@ -140,3 +140,11 @@ def test_a_scripts_runs_start_from_the_studys_preparation(checked):
     runs = [checked.start(), *sweep.json(), checked.start(align="rigid")]
     runs.append(checked.start("growth", source="a", target="b"))
     assert [run["settings"].get("align") for run in runs] == [*["similarity"] * 2, "rigid", None]
+
+
+def test_a_comparison_shows_a_setting_that_only_one_run_has(checked, work):
+    for settings in ({}, {"mirror": "group=mutant"}):
+        checked.start(max_iterations=1, **settings)
+    work()
+    rows = checked.client.get(f"/studies/{checked.study}/compare/").context["settings"]
+    assert (["", "group=mutant"], True) in [row[1:] for row in rows]

@@ -54,8 +54,17 @@ def describe(run: Run) -> Described:
     return Described(facts, settings_in_words(model, run.settings | resolved))
 
 
-def side_by_side(each: Sequence[dict[str, str]]) -> list[tuple[str, list[str], bool]]:
-    """Each title with its value in every run, and whether those differ."""
+def side_by_side(
+    runs: Sequence[Run], each: Sequence[dict[str, str]]
+) -> list[tuple[str, list[str], bool]]:
+    """Each title with its value in every run, and whether those differ.
+
+    An unfinished run's blank is no difference, since it may yet be filled in from the data.
+    """
+
+    def differ(values: list[str]) -> bool:
+        return len({each for run, each in zip(runs, values, strict=True) if each or run.done}) > 1
+
     titles = dict.fromkeys(title for entries in each for title in entries)
     rows = [(title, [entries.get(title, "") for entries in each]) for title in titles]
-    return [(title, values, len(set(values) - {""}) > 1) for title, values in rows]
+    return [(title, values, differ(values)) for title, values in rows]

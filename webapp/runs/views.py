@@ -61,8 +61,8 @@ def compare(request: SignedInRequest, study_id: UUID) -> HttpResponse:
         "runs": runs,
         "active": any(run.active for run in runs),
         "scenes": [run for run in runs if run.done][:SCENES_AT_ONCE],
-        "facts": side_by_side([each.facts for each in described]),
-        "settings": side_by_side([each.settings for each in described]),
+        "facts": side_by_side(runs, [each.facts for each in described]),
+        "settings": side_by_side(runs, [each.settings for each in described]),
     }
     return render(request, "runs/compare.html", context)
 
