@@ -18,15 +18,14 @@ from itertools import count
 from pathlib import Path
 
 import django
-import psutil
 from django.conf import settings
 from filelock import Timeout
 
+from compute.files.limits import memory_megabytes
 from webapp import environment
 
 ALIVE_SECONDS = 2
 TIDY_EVERY = 30
-CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +93,7 @@ def _consume(queue: str, name: str) -> None:
         # Celery would take these as leave to finish the run first, which can take hours.
         for each in (signal.SIGTERM, signal.SIGINT):
             signal.signal(each, lambda *_: _beside(_end, name))
-        _beside(_keep_reporting, name, queue, _megabytes())
+        _beside(_keep_reporting, name, queue, memory_megabytes())
 
     @signals.setup_logging.connect
     def keep_django_logging(**_: object) -> None:
@@ -104,12 +103,6 @@ def _consume(queue: str, name: str) -> None:
     warnings.simplefilter("ignore", SecurityWarning)
     alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
     app.Worker(hostname=name, queues=[queue], pool_cls="solo", quiet=True, **alone).start()
-
-
-def _megabytes() -> float:
-    limit = CGROUP_LIMIT.read_text().strip() if CGROUP_LIMIT.exists() else ""
-    size = min(psutil.virtual_memory().total, int(limit) if limit.isdecimal() else sys.maxsize)
-    return environment.number("WORKER_MEGABYTES", size / 1e6)
 
 
 def _keep_reporting(name: str, queue: str, megabytes: float) -> None:

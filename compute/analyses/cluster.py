@@ -52,7 +52,8 @@ class ClusterResult(ChildResult):
             if p <= LEVEL
             else "One cloud of shapes would cut as well, so this is no evidence of subtypes"
         )
-        sizes = ", ".join(map(str, summary["sizes"]))
+        *others, last = map(str, summary["sizes"])
+        sizes = f"{', '.join(others)} and {last}"
         return f"The {summary['clusters']} clusters hold {sizes} subjects. {verdict} ({p_text(p)})."
 
     @property

@@ -37,7 +37,7 @@ class ImageDistance:
         grid = template.regridded(np.empty(shape, bool))
         self.lattice = Lattice(frame, grid)
         self.volume = grid.voxel_volume / frame.width**grid.dimension
-        self._indices = frame.array(np.indices(shape).reshape(len(shape), 1, -1))
+        self._indices = frame.array(np.indices(shape, float).reshape(len(shape), 1, -1))
 
     def targets(self, images: Sequence[Image]) -> Array:
         values = self._frame.array(np.stack([image.values for image in images]))

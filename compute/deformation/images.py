@@ -38,4 +38,6 @@ class Warp:
             return self._image.with_values(
                 slopes[0, 0] * slopes[1, 1] - slopes[0, 1] * slopes[1, 0]
             )
-        return self._image.with_values((slopes[0] * np.cross(*slopes[1:], axis=0)).sum(axis=0))
+        return self._image.with_values(
+            (slopes[0] * np.cross(slopes[1], slopes[2], axis=0)).sum(axis=0)
+        )

@@ -2,9 +2,11 @@
 
 import os
 from dataclasses import dataclass, fields
+from pathlib import Path
 
 from compute.errors import InputError
 
+CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 TEXT_BYTES_A_CELL = 64
 WORDS = {
     "upload_bytes": "bytes in one upload",
@@ -44,6 +46,16 @@ class Limits:
                 f"{size:,} bytes is over the limit of {most:,} for one text file. "
                 f"Split the file, or raise {_variable('cells')}."
             )
+
+
+def memory_megabytes() -> int:
+    """What this machine or its container has, unless the environment says."""
+    import psutil
+
+    sizes = [psutil.virtual_memory().total]
+    if CONTAINER_MEMORY.exists() and (limit := CONTAINER_MEMORY.read_text().strip()).isdecimal():
+        sizes.append(int(limit))
+    return _setting("megabytes", min(sizes) // 10**6)
 
 
 def _variable(limit: str) -> str:

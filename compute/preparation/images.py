@@ -102,7 +102,8 @@ def _refine_poses(members: Sequence[Member], reference: Member | None, name: str
     def small(member: Member) -> Image:
         return normalised(without_gaps(_placed(member, name)).shrunk(float(grid.spacing.min())))
 
-    motions = refining_motions(parallel_map(small, members), reference and small(reference), grid)
+    target = small(reference) if reference else None
+    motions = refining_motions(parallel_map(small, members), target, grid)
     for member, motion in zip(members, motions, strict=True):
         member.move(motion[:-1, :-1], motion[:-1, -1])
 

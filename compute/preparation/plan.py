@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import psutil
 
 from compute.atlas.descent import TYPICAL_ITERATIONS, Rules
 from compute.atlas.lbfgs import MEMORY
@@ -15,6 +14,7 @@ from compute.attachment.distances import Attachment
 from compute.attachment.streamlines import count_streamlines, even_weights
 from compute.deformation.shooting import Scheme
 from compute.errors import InputError
+from compute.files.limits import memory_megabytes
 from compute.kernels.threads import available_cores
 from compute.preparation.settings import FitSettings, ObjectSettings
 from compute.preparation.suggestions import TOLERANCE, central_subject, control_points_for, resolve
@@ -69,7 +69,7 @@ class Plan:
         return _PROGRAM_MEGABYTES + (data + unknowns * size * 5 * MEMORY) / 1e6
 
     def require_memory(self) -> None:
-        available = psutil.virtual_memory().total / 1e6
+        available = memory_megabytes()
         if self.megabytes > available:
             raise InputError(
                 f"This fit needs about {self.megabytes / 1e3:.1f} GB and the machine has "

@@ -41,7 +41,7 @@ class Image:
         rises = [(np.diff(values, axis=a) ** 2).sum() / h**2 for a, h in enumerate(self.spacing)]
         return float(sum(rises)) * self.voxel_volume
 
-    def positions(self, indices: Coordinates) -> Coordinates:
+    def positions(self, indices: NDArray[np.number]) -> Coordinates:
         """Where these voxel indices, whole or not, lie in the world."""
         return indices @ self.voxel_to_world[:-1, :-1].T + self.voxel_to_world[:-1, -1]
 
@@ -98,7 +98,7 @@ def without_gaps(image: Image) -> Image:
     return image.with_values(np.where(finite, image.values, lowest))
 
 
-def threshold_of(values: NDArray[np.floating]) -> float:
+def threshold_of(values: NDArray[np.number]) -> float:
     """Between dark and bright: halfway between their means (Ridler and Calvard, 1978)."""
     threshold = values.mean()
     for _ in range(20):

@@ -103,6 +103,11 @@ def test_a_missing_gpu_is_an_error(cohort, tmp_path, monkeypatch):
     assert "No GPU" in run("atlas", cohort, "--out", tmp_path / "out", "--device", "gpu")
 
 
+def test_a_fit_too_large_for_the_memory_is_refused(cohort, tmp_path, monkeypatch):
+    monkeypatch.setenv("ANATLAS_MAX_MEGABYTES", "100")
+    assert "fewer subjects" in run("atlas", cohort, "--out", tmp_path / "out")
+
+
 def test_nothing_is_overwritten(cohort):
     assert "is not empty" in run("atlas", cohort, "--out", cohort)
     assert len(list(cohort.iterdir())) == 3
