@@ -43,7 +43,10 @@ class Image:
 
     def positions(self, indices: NDArray[np.number]) -> Coordinates:
         """Where these voxel indices, whole or not, lie in the world."""
-        return indices @ self.voxel_to_world[:-1, :-1].T + self.voxel_to_world[:-1, -1]
+        return (
+            np.asarray(indices, float) @ self.voxel_to_world[:-1, :-1].T
+            + self.voxel_to_world[:-1, -1]
+        )
 
     def corners(self) -> Coordinates:
         ends = [(0, count - 1) for count in self.values.shape]
