@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from dash import Dash
+from dash.exceptions import DependencyException
 from plotly.io.json import to_json_plotly
 
 from frontend import tabs
@@ -55,4 +56,5 @@ def dash_app() -> Dash:
     app.index_string = index.replace("footer>", "div>")  # It holds only scripts.
     app.layout = tabs.shell()
     tabs.connect(app)
+    app.server.register_error_handler(DependencyException, lambda _: ("No such bundle.", 404))
     return app

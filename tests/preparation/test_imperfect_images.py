@@ -79,6 +79,7 @@ def test_a_shape_on_a_transparent_ground_is_seen(tmp_path, ink):
 def test_a_large_image_is_reduced_before_its_grey_scale_is_found(read, monkeypatch):
     sizes = []
     monkeypatch.setattr(images, "MOST_VOXELS", 400)
+    monkeypatch.setattr(images, "_POSING_VOXELS", 400)
     monkeypatch.setattr(images, "normalised", lambda i: sizes.append(i.values.size) or i)
     prepare(read(egg()), PreparationSettings())
     assert 0 < max(sizes) < 1000

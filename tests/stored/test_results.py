@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import tarfile
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -70,7 +71,8 @@ def test_every_part_of_a_result_opens(stored, name):
     for part, _ in parts:
         unfold(getattr(result, part))
     if isinstance(result, ChildResult):
-        assert result.conclusion == result.summary["conclusion"]
+        now, then = result.conclusion, result.summary["conclusion"]
+        assert re.findall(r"\d+", now) == re.findall(r"\d+", then)  # The words may change.
         assert {*result.tables()} == {path.stem for path in result.folder.glob("tables/*")}
         assert len(result.shapes()) == len(list(result.folder.glob("vtk/*")))
 

@@ -9,7 +9,6 @@ from uuid import UUID
 
 import werkzeug
 from dash import Dash
-from dash.exceptions import DependencyException
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.middleware.csrf import get_token
@@ -114,6 +113,5 @@ def _app() -> Dash:
 def _started_app() -> Dash:
     """Dash sets itself up during its first request, which must not race with a second."""
     app = dash_app()
-    app.server.register_error_handler(DependencyException, lambda _: ("No such bundle.", 404))
     app.server.test_client().get("/assets/")
     return app
