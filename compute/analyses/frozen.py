@@ -18,7 +18,7 @@ from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import prepare
 from compute.preparation.procrustes import closest_orthogonal
 from compute.preparation.settings import FitSettings, MachineSettings
-from compute.progress import Observer, Progress
+from compute.progress import Observer, Progress, reporting
 from compute.shapes.cohort import Cohort
 from compute.shapes.mesh import Specimen, all_points
 from compute.statistics.space import Array
@@ -54,7 +54,7 @@ def register_in(
     def fitted(number: int) -> dict[str, np.ndarray]:
         progress = Progress("Registering the specimens", number / len(targets))
         alone = replace(plan, problem=replace(plan.problem, targets=[targets[number]]))
-        fit = descend(alone, device, lambda _: observe(progress))
+        fit = descend(alone, device, reporting(progress, observe))
         momenta = fit.momenta[0]
         shape = atlas.deformation.apply(momenta, atlas.template)
         return {
