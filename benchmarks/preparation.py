@@ -16,8 +16,8 @@ from vtkmodules.vtkCommonDataModel import vtkIterativeClosestPointTransform
 from vtkmodules.vtkFiltersCore import vtkCleanPolyData, vtkQuadricDecimation
 
 from compute.files.cohorts import read_cohort, read_specimen
+from compute.files.vtk import polydata_of
 from compute.preparation.budget import BUDGET
-from compute.preparation.decimation import as_polydata
 from compute.preparation.prepare import prepare
 from compute.preparation.settings import PreparationSettings
 from compute.shapes.cohort import Cohort
@@ -37,7 +37,7 @@ def peer(cohort: Cohort) -> None:
     surfaces = []
     for specimen in cohort.specimens:
         [mesh] = specimen.values()
-        surface = vtkCleanPolyData()(as_polydata(mesh))
+        surface = vtkCleanPolyData()(polydata_of(mesh))
         if len(mesh.cells) > BUDGET:
             surface = vtkQuadricDecimation(target_reduction=1 - BUDGET / len(mesh.cells))(surface)
         surfaces.append(surface)

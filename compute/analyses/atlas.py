@@ -6,6 +6,7 @@ from pathlib import Path
 from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import fit_and_write, workplace
 from compute.analyses.results import Analysis
+from compute.preparation.newcomers import conformed
 from compute.preparation.plan import Plan, plan_fit
 from compute.preparation.prepare import REFERENCE, Prepared, prepare
 from compute.preparation.settings import FitSettings
@@ -27,13 +28,11 @@ def plan_atlas(
     prepared.require_usable()
     targets = prepared.cohort.specimens
     if template:
-        given, unmirrored = (
-            Cohort([REFERENCE], [template]),
-            settings.model_copy(update={"mirror": None}),
-        )
+        given = conformed(Cohort([REFERENCE], [template]), targets[0])
+        unmirrored = settings.model_copy(update={"mirror": None})
         placed = prepare(given, unmirrored, observe, reference=targets[central_subject(targets)])
         placed.require_usable()
-        template = {name: placed.cohort.specimens[0][name] for name in targets[0]}
+        template = placed.cohort.specimens[0]
         prepared = replace(prepared, cohort=prepared.cohort.with_findings(placed.cohort.findings))
     observe(Progress("Choosing the settings"))
     return prepared, plan_fit(settings, targets, template, control_points)

@@ -11,9 +11,7 @@ from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import descend
 from compute.checkpoints import in_parts
 from compute.device import choose_device
-from compute.errors import InputError
-from compute.files.outlines import joined, traces_a_path
-from compute.preparation.layout import layout_errors, usual_layout
+from compute.preparation.newcomers import conformed
 from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import prepare
 from compute.preparation.procrustes import closest_orthogonal
@@ -41,13 +39,10 @@ def register_in(
 ) -> Registered:
     """One at a time, so that a specimen's answer does not depend on which others came with it."""
     device, settings = choose_device(machine.device), _settings(atlas, new, mirror)
-    new = _named_alike(new, atlas)
-    new = replace(new, specimens=[_traced_alike(each, atlas.template) for each in new.specimens])
-    _require_layout(new, atlas.template)
+    new = conformed(new, atlas.template)
     prepared = prepare(new, settings, observe, reference=_reference(atlas, settings, observe))
     prepared.require_usable()
-    names = list(atlas.template)
-    targets = [{name: each[name] for name in names} for each in prepared.cohort.specimens]
+    targets = prepared.cohort.specimens
     start = atlas.template, atlas.control_points
     plan = plan_fit(settings, targets, *start, move_template=False, weights=atlas.weights)
 
@@ -65,7 +60,7 @@ def register_in(
 
     fits = in_parts(len(targets), fitted)
     momenta, residuals, converged = (np.stack([fit[key] for fit in fits]) for key in fits[0])
-    cohort, unconverged = replace(prepared.cohort, specimens=targets), int((~converged).sum())
+    cohort, unconverged = prepared.cohort, int((~converged).sum())
     return Registered(cohort, prepared.transforms, momenta, residuals, unconverged, device.name)
 
 
@@ -76,30 +71,6 @@ def _settings(atlas: FitResult, new: Cohort, mirror: str | None) -> FitSettings:
     frozen = {"freeze_control_points": True, "missing_landmarks": "estimate", "mirror": mirror}
     known = {name: own[name] for name in FitSettings.model_fields if name in own}
     return FitSettings.parse(known | frozen | {"sparsity": 0})  # its control points are chosen
-
-
-def _named_alike(new: Cohort, atlas: FitResult) -> Cohort:
-    """A lone object is the atlas's lone object, whatever each is called."""
-    if len(atlas.template) > 1 or any(len(each) > 1 for each in new.specimens):
-        return new
-    renamed = [dict(zip(atlas.template, each.values(), strict=False)) for each in new.specimens]
-    return replace(new, specimens=renamed)
-
-
-def _traced_alike(specimen: Specimen, template: Specimen) -> Specimen:
-    """A table of points, read alone, cannot show that it is an outline. The atlas's curve does."""
-    traced = dict(specimen)
-    for name in specimen.keys() & template.keys():
-        mesh, usual = specimen[name], template[name]
-        if (mesh.kind, usual.kind) == ("landmarks", "curves") and traces_a_path(mesh.points):
-            traced[name] = joined(mesh.points, closed=len(usual.cells) == len(usual.points))
-    return traced
-
-
-def _require_layout(new: Cohort, template: Specimen) -> None:
-    layout, named = usual_layout([template]), zip(new.names, new.specimens, strict=True)
-    if errors := [str(error) for each in named for error in layout_errors(*each, layout)]:
-        raise InputError("\n".join(["These do not match the atlas's subjects.", *errors]))
 
 
 def _reference(atlas: FitResult, settings: FitSettings, observe: Observer) -> Specimen:

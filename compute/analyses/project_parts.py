@@ -24,7 +24,7 @@ from compute.preparation.settings import FitSettings, MachineSettings, ObjectSet
 from compute.preparation.winding import wind
 from compute.progress import Observer
 from compute.shapes.cohort import Cohort
-from compute.shapes.findings import Finding
+from compute.shapes.findings import Finding, require_no_error
 from compute.shapes.mesh import Mesh, Points, Specimen
 
 MOST_FRAMES = 100_000
@@ -150,8 +150,7 @@ class Parts:
 
     def checked(self, subject: str, specimen: Specimen) -> Specimen:
         specimen = in_plane(specimen, self.dimension)
-        if errors := geometry_errors(subject, specimen):
-            raise InputError("\n".join(map(str, errors)))
+        require_no_error(geometry_errors(subject, specimen))
         if any(mesh.dimension != self.dimension for mesh in specimen.values()):
             raise InputError(
                 f"{subject} has an image that is not {self.dimension}D like the model."

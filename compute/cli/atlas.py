@@ -12,7 +12,7 @@ def command(
     out: Out,
     settings: FitSettings,
     table: Table = None,
-    labels: Labels = False,
+    labels: Labels = None,
     template: Template = None,
     control_points: ControlPoints = None,
 ) -> None:

@@ -22,7 +22,7 @@ def of_cohort(analysis: Analysis, description: str) -> Command:
         out: Out,
         settings: Settings,
         table: Table = None,
-        labels: Labels = False,
+        labels: Labels = None,
     ) -> None:
         from compute.files.cohorts import read_cohort
 

@@ -29,7 +29,7 @@ def fit_cohort(
     out: Path,
     settings: FitSettings,
     table: Path | None,
-    labels: bool,
+    labels: bool | None,
     template: Path | None,
     control_points: Path | None,
 ) -> Answer:

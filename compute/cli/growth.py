@@ -1,6 +1,5 @@
 """`anatlas growth`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -11,16 +10,7 @@ from compute.analyses.growth_settings import GrowthSettings, InferenceSettings
 from compute.cli.options import Out, Table, with_settings
 from compute.cli.progress import progress_bar
 from compute.errors import InputError
-from compute.shapes.cohort import Cohort
 from compute.shapes.findings import Finding
-
-
-def read_pair(paths: Sequence[Path]) -> Cohort:
-    from compute.files.cohorts import read_specimens
-
-    names = [path.name for path in paths]
-    names = names if names[0] != names[1] else [f"{paths[0]}", f"{paths[1]} (target)"]
-    return Cohort(names, read_specimens(paths))
 
 
 def report_findings(result: MatchingResult) -> None:
@@ -45,7 +35,7 @@ def command(
     """Find where growth happened between two sets of landmarks, two stages or two groups."""
     from compute.analyses.growth import find_growth
     from compute.analyses.results import claim_folder
-    from compute.files.cohorts import read_cohort
+    from compute.files.cohorts import read_cohort, read_files
 
     if not cohort and (settings.by or settings.paired_by or settings.mirror or table):
         raise InputError("Columns and tables belong to a cohort. Name it with --cohort.")
@@ -53,7 +43,7 @@ def command(
     ends = {"source": source, "target": target} if cohort else {}
     with progress_bar() as observe:
         paths = [Path(source), Path(target)]
-        subjects = read_cohort(cohort, table, observe=observe) if cohort else read_pair(paths)
+        subjects = read_cohort(cohort, table, observe=observe) if cohort else read_files(paths)
         result = find_growth(subjects, out, GrowthSettings.parse(dict(settings) | ends), observe)
     report_findings(result)
     sentences = [result.summary[key] for key in ("evidence", "stability", "mixing")]

@@ -31,7 +31,7 @@ def command(
     path: Annotated[Path, typer.Argument(help="A file, a folder or a zip.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     table: Table = None,
-    labels: Labels = False,
+    labels: Labels = None,
     check: Annotated[
         bool, typer.Option(help="Also make the checks that precede an atlas. No file is changed.")
     ] = True,
@@ -48,7 +48,7 @@ def describe(
     path: Path,
     table: Path | None = None,
     *,
-    labels: bool = False,
+    labels: bool | None = None,
     check: bool = True,
     observe: Observer = unobserved,
 ) -> Report:

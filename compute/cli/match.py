@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from compute.analyses.growth_settings import MatchingSettings, PairMatchingSettings
-from compute.cli.growth import read_pair, report_findings
+from compute.cli.growth import report_findings
 from compute.cli.options import Out, with_settings
 from compute.cli.progress import progress_bar
 from compute.errors import InputError
@@ -34,10 +34,11 @@ def command(
     """Match landmarks by LDDMM, by metamorphosis, and with growth at the sites you give."""
     from compute.analyses.growth_scene import GEODESICS
     from compute.analyses.matching import match_again, match_pair
+    from compute.files.cohorts import read_files
 
     with progress_bar() as observe:
         if target:
-            result = match_pair(read_pair([source, target]), out, settings, observe)
+            result = match_pair(read_files([source, target]), out, settings, observe)
         else:
             result = match_again(source, out, _for_a_result(source, settings), observe)
     report_findings(result)

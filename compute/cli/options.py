@@ -16,7 +16,12 @@ from compute.preparation.settings import Settings
 Command = Callable[..., None]
 Out = Annotated[Path, typer.Option(help="A new or empty folder for the result.")]
 Labels = Annotated[
-    bool, typer.Option("--labels", help="Turn each label of a volume into a surface.")
+    bool | None,
+    typer.Option(
+        "--labels/--no-labels",
+        help="Turn each label of a volume into a surface. By default, if it has several labels.",
+        show_default=False,
+    ),
 ]
 Table = Annotated[
     Path | None, typer.Option(help="The subject table, if it is not the cohort's subjects.csv.")

@@ -17,7 +17,7 @@ def command(
     out: Out,
     settings: PlaceSettings,
     table: NewTable = None,
-    labels: Labels = False,
+    labels: Labels = None,
 ) -> None:
     """Align new specimens onto a frozen atlas, then register, score and classify them."""
     from compute.files.cohorts import read_cohort

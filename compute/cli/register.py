@@ -17,17 +17,15 @@ def command(
     target: Annotated[Path, typer.Argument(help="The shape to reach.")],
     out: Out,
     settings: FitSettings,
-    labels: Labels = False,
+    labels: Labels = None,
     control_points: ControlPoints = None,
 ) -> None:
     """Match one shape to another. Settings left out are suggested from the data."""
     from compute.analyses.register import register
     from compute.files import cohorts
-    from compute.shapes.cohort import Cohort
 
-    specimens = cohorts.read_specimens([source, target], labels=labels)
+    pair = cohorts.read_files([source, target], labels=labels)
     points = cohorts.read_points(control_points) if control_points else None
     with progress_bar() as observe:
-        pair = Cohort([source.name, target.name], specimens)
         result = register(pair, out, settings, observe, control_points=points)
     report(result)

@@ -13,7 +13,7 @@ def command(
     out: Out,
     settings: PathSettings,
     table: Table = None,
-    labels: Labels = False,
+    labels: Labels = None,
     template: Template = None,
     control_points: ControlPoints = None,
 ) -> None:

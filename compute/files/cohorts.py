@@ -21,7 +21,7 @@ from compute.files.subject_table import SubjectTable, join, matches, read_table
 from compute.files.subjects import Gathered, Part, Reader, Subject
 from compute.progress import Observer, unobserved
 from compute.shapes.cohort import Cohort
-from compute.shapes.findings import Finding
+from compute.shapes.findings import Finding, require_no_error
 from compute.shapes.image import Image
 from compute.shapes.mesh import Points, Specimen, all_points
 
@@ -33,7 +33,7 @@ def read_cohort(
     path: Path,
     table: Path | None = None,
     *,
-    labels: bool = False,
+    labels: bool | None = None,
     limits: Limits | None = None,
     observe: Observer = unobserved,
 ) -> Cohort:
@@ -42,25 +42,28 @@ def read_cohort(
     return cohort_of(gather(Path(path), table and Path(table), request, observe))
 
 
-def read_specimen(path: Path, *, labels: bool = False, limits: Limits | None = None) -> Specimen:
-    return read_specimens([path], labels=labels, limits=limits)[0]
+def read_specimen(
+    path: Path, *, labels: bool | None = None, limits: Limits | None = None
+) -> Specimen:
+    return read_files([path], labels=labels, limits=limits).specimens[0]
 
 
-def read_specimens(
-    paths: Sequence[Path], *, labels: bool = False, limits: Limits | None = None
-) -> list[Specimen]:
+def read_files(
+    paths: Sequence[Path], *, labels: bool | None = None, limits: Limits | None = None
+) -> Cohort:
     """One specimen a file. Read together, they agree on what is 2D and what is an outline."""
-    request, subjects = Request(limits or Limits.from_environment(), labels), []
-    for path in map(Path, paths):
+    request, subjects = Request(limits or Limits.from_environment(), labels), list[Subject]()
+    for number, path in enumerate(map(Path, paths), 1):
         contents = _read_alone(path, request)
         if len(contents.entries) > 1:
             count = len(contents.entries)
             raise InputError(f"{path.name} holds {count:,} specimens. Give a file that holds one.")
-        subjects.append(Subject(path.name, [Part(path.name, contents, contents.entries[0])]))
+        is_taken = any(each.name == path.name for each in subjects)
+        name = f"{path.name} ({number})" if is_taken else path.name
+        subjects.append(Subject(name, [Part(path.name, contents, contents.entries[0])]))
     specimens, findings = settle(subjects)
-    if errors := [str(each) for each in findings if each.severity == "error"]:
-        raise InputError("\n".join(errors))
-    return specimens
+    require_no_error(findings)
+    return Cohort([each.name for each in subjects], specimens, findings=findings)
 
 
 def read_points(path: Path) -> Points:
@@ -73,7 +76,7 @@ def read_points(path: Path) -> Points:
 
 
 def read_image(path: Path, limits: Limits | None = None) -> Image:
-    image = next(iter(read_specimen(path, limits=limits).values())).image
+    image = next(iter(read_specimen(path, labels=False, limits=limits).values())).image
     if image is None:
         raise InputError(f"{path} is not an image. Give a NIfTI, NRRD, MHA, PNG or TIFF file.")
     return image

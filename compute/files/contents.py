@@ -44,8 +44,8 @@ def naming(name: str) -> Iterator[None]:
 @dataclass(frozen=True)
 class Request:
     limits: Limits = field(default_factory=Limits)
-    labels: bool = False
-    """Turn an image of labels into one object per label."""
+    labels: bool | None = None
+    """Whether an image becomes one object per label. By default, only if it has several."""
     blocks: bool | None = None
     """Whether blank lines in a coordinate table part specimens, if the cohort tells."""
 
@@ -60,8 +60,6 @@ class Entry:
     """What the file says about the specimen, for the subject table."""
     findings: Sequence[Finding] = ()
     """Their `subject` is filled in once the specimen has its name in the cohort."""
-    point_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """By object, where the names of its landmarks say which corresponds to which."""
     scaled: bool | None = None
     """Whether pixels were turned into lengths, in a format that can leave that out."""
 
@@ -98,13 +96,13 @@ def one_mesh(mesh: Mesh, kind: str, cells: int = 0, frame: Frame = "") -> Conten
 
 
 def landmark_entry(points: Points, name: str = "", names: Sequence[str] = ()) -> Entry:
-    named = {SINGLE_OBJECT: names} if are_telling(names) else {}
-    return Entry({SINGLE_OBJECT: landmarks(points)}, name, point_names=named)
+    return Entry({SINGLE_OBJECT: landmarks(points, names if are_telling(names) else ())}, name)
 
 
 def are_telling(names: Sequence[str]) -> bool:
     """Programs number points in the order of placing, so `F-1, F-2` identify no landmark."""
-    return len({name.rstrip("0123456789") for name in names}) > 1 and all(names)
+    are_distinct = len(set(names) - {""}) == len(names)
+    return are_distinct and len({name.rstrip("0123456789-_ ") for name in names}) > 1
 
 
 def require_indices(indices: NDArray[np.integer], points: int) -> None:

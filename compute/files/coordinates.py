@@ -17,7 +17,14 @@ from compute.files.contents import (
     are_telling,
     stored_as,
 )
-from compute.files.headings import NAME_THEM, UNIT_CELL, Heading, guessed_heading, heading_of
+from compute.files.headings import (
+    NAME_THEM,
+    UNIT_CELL,
+    Heading,
+    counts_up,
+    guessed_heading,
+    heading_of,
+)
 from compute.files.morphologika import is_morphologika, read_morphologika
 from compute.files.names import FILE_COLUMNS, SUBJECT_COLUMNS, column_key, listed
 from compute.files.outlines import share_a_count, traces_a_path
@@ -51,7 +58,7 @@ def read_coordinates(path: Path, request: Request) -> Contents:
     sheet = _Sheet(heading, body)
     if len(heading.axes) > 1:
         request.limits.require("subjects", len(body))
-        entries = sheet.wide()
+        entries = sheet.wide(heading.names)
     else:
         groups = sheet.specimens() or [("", rows) for rows in _blocks(sheet, request.blocks)]
         request.limits.require("subjects", len(groups))
@@ -131,7 +138,7 @@ def _shifted(heading: Heading, body: Sequence[Row]) -> Heading:
         and (not is_number(body[0].cells[0]) or body[0].cells[0] == "1")
     ):
         axes = [[column + 1 for column in point] for point in heading.axes]
-        return Heading(["", *heading.columns], axes, heading.frame)
+        return heading._replace(columns=["", *heading.columns], axes=axes)
     return heading
 
 
@@ -169,6 +176,7 @@ class _Sheet:
             self.points[[cell == "0" for cell in placed]] = np.nan
         self.objects = self.columns.pop(self._first_of(["object"]), None)
         self.point_names = self.columns.pop(self._first_of(POINT_COLUMNS), None)
+        self.are_named = self.point_names is not None  # and not merely labelled by a program
 
     @staticmethod
     def _padded(row: Row) -> bool:
@@ -178,16 +186,17 @@ class _Sheet:
     def _first_of(self, keys: Sequence[str]) -> str:
         return next((c for key in keys for c in self.columns if column_key(c) == key), "")
 
-    def wide(self) -> list[Entry]:
+    def wide(self, point_names: Sequence[str]) -> list[Entry]:
         key = self._first_of([*SUBJECT_COLUMNS, *FILE_COLUMNS])
         unique = (c for c, cells in self.columns.items() if len(set(cells)) == len(cells))
         first = next(iter(self.columns), "")
         key = key or (first if first == next(unique, "") else "")
         names = self.columns.pop(key, [""] * len(self.points))
         columns = self._described()
+        meshes = [landmarks(each, _unless_counted(point_names)) for each in self.points]
         return [
-            Entry({SINGLE_OBJECT: landmarks(points)}, names[r], {c: columns[c][r] for c in columns})
-            for r, points in enumerate(self.points)
+            Entry({SINGLE_OBJECT: mesh}, names[r], {c: columns[c][r] for c in columns})
+            for r, mesh in enumerate(meshes)
         ]
 
     def _described(self) -> dict[str, list[str]]:
@@ -228,18 +237,18 @@ class _Sheet:
         by_object = defaultdict(list)
         for row in rows:
             by_object[(self.objects[row] if self.objects else "") or SINGLE_OBJECT].append(row)
-        objects, point_names = {}, {}
+        objects = {}
         for inner, own in by_object.items():
             own, names = self._in_order(own, name)
-            objects[inner] = landmarks(self.points[own, 0])
-            if names and (several or are_telling(names)):
-                point_names[inner] = names
+            if not several:
+                names = _unless_counted(names) if self.are_named or are_telling(names) else []
+            objects[inner] = landmarks(self.points[own, 0], names)
         values = {c: {cells[row] for row in rows} - {""} for c, cells in self.columns.items()}
         columns = {column: min(given) for column, given in values.items() if len(given) == 1}
         if len(groups := values.get("group", ())) > 1:
             fault = f"puts {name} in the groups {listed(sorted(groups))}"
             raise FileError(fault, "Give all the rows of a specimen one group.")
-        return Entry(objects, name, columns, point_names=point_names)
+        return Entry(objects, name, columns)
 
     def _in_order(self, rows: list[int], specimen: str) -> tuple[list[int], list[str]]:
         """Numbered landmarks in the order of their numbers, however the table is sorted."""
@@ -254,6 +263,11 @@ class _Sheet:
         if all(name.isdecimal() for name in names):
             pairs.sort(key=lambda pair: pair[1].zfill(20))
         return [row for row, _ in pairs], [name for _, name in pairs]
+
+
+def _unless_counted(names: Sequence[str]) -> list[str]:
+    """A running number would hide which landmark a shorter file lacks."""
+    return [] if counts_up(names) else list(names)
 
 
 def _blocks(sheet: _Sheet, wanted: bool | None) -> list[list[int]]:

@@ -34,7 +34,7 @@ class Form(NamedTuple):
 
 def read_shape(path: Path, limits: Limits) -> tuple[Mesh, Form]:
     with naming(path.name):
-        entries = read_file(path, Request(limits)).entries
+        entries = read_file(path, Request(limits, labels=False)).entries
         if len(entries) != 1 or len(entries[0].objects) != 1:
             raise FileError("holds several shapes", "Give each object a file of its own.")
         [mesh] = entries[0].objects.values()

@@ -24,13 +24,15 @@ class Heading(NamedTuple):
     axes: Sequence[Sequence[int]]
     """(point, axis): one point in the long layout, and all of a specimen's in the wide one."""
     frame: Frame = ""
+    names: Sequence[str] = ()
+    """Of the points, in the wide layout."""
 
 
 def heading_of(cells: Sequence[str]) -> Heading | None:
     """None unless these cells name coordinates."""
     names = [UNIT.sub("", cell.lower().lstrip("# ")) for cell in cells]
     if axes := _named_axes(names):
-        return Heading(cells, axes)
+        return Heading(cells, list(axes.values()), names=list(axes))
     for letters, frame in FRAMES.items():
         if set(letters) <= set(names):
             return Heading(cells, [[names.index(letter) for letter in letters]], frame)
@@ -38,7 +40,7 @@ def heading_of(cells: Sequence[str]) -> Heading | None:
     return Heading(cells, _in_turn(numbered)) if len(numbered) > 1 else None
 
 
-def _named_axes(names: Sequence[str]) -> list[list[int]]:
+def _named_axes(names: Sequence[str]) -> dict[str, list[int]]:
     points: dict[str, dict[str, int]] = defaultdict(dict)
     for column, name in enumerate(names):
         if last := AXIS_LAST.fullmatch(name):
@@ -56,7 +58,7 @@ def _named_axes(names: Sequence[str]) -> list[list[int]]:
         short = min(points, key=lambda point: len(points[point]))
         raise FileError(f"lacks a column for one axis of point {short}", NAME_THEM)
     order = sorted(whole, key=lambda n: n.zfill(20)) if "".join(whole).isdecimal() else whole
-    return [[whole[point][axis] for axis in sorted(whole[point])] for point in order]
+    return {point: [whole[point][axis] for axis in sorted(whole[point])] for point in order}
 
 
 def _in_turn(columns: Sequence[int]) -> list[list[int]]:

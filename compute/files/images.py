@@ -20,6 +20,7 @@ from compute.files.contents import (
     Stored,
     require_held,
 )
+from compute.files.levels import without_padding
 from compute.shapes.image import Image
 
 BEST_DEFLATE = 1032
@@ -36,21 +37,21 @@ def image_contents(
     first_point: Sequence[float] | None = None,
     label_names: Mapping[int, str] | None = None,
 ) -> Contents:
+    from compute.files.contours import outlined
+    from compute.files.labels import LABELLED, boundaries, has_several_labels
+
     placed = image.voxel_to_world
     if not np.isfinite(placed).all() or not np.linalg.det(placed):
         raise FileError("has a spacing or orientation that gives its voxels no size")
     origin = None if first_point is None else list(first_point)
     stored = Stored("image", image.dimension, list(image.values.shape), None, origin)
     image = _without_thin_axis(image)
-    if not request.labels:
-        from compute.files.contours import outlined
-        from compute.files.levels import as_grey_levels
-
-        image, findings = as_grey_levels(image)
-        return Contents([Entry({SINGLE_OBJECT: outlined(image)})], stored, frame, findings)
-    from compute.files.labels import boundaries
-
-    return Contents([Entry(boundaries(image, label_names or {}))], stored, frame)
+    if request.labels:
+        return Contents([Entry(boundaries(image, label_names or {}))], stored, frame)
+    if request.labels is None and has_several_labels(image.values):
+        return Contents([Entry(boundaries(image, label_names or {}))], stored, frame, [LABELLED])
+    image, findings = without_padding(image)
+    return Contents([Entry({SINGLE_OBJECT: outlined(image)})], stored, frame, findings)
 
 
 def _without_thin_axis(image: Image) -> Image:

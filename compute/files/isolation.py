@@ -95,8 +95,9 @@ def _cap_memory(extra_bytes: int) -> None:
 
 def _answer(reader: str, path: Path, request: Request) -> Any:
     size, limits = path.stat().st_size, request.limits
+    is_volume = reader.startswith(("images.", "pictures."))  # It may have hundreds of labels.
     _cap_memory(2**29 + 8 * size + max(200 * limits.cells, 24 * limits.voxels))
-    faulthandler.dump_traceback_later((600 if request.labels else 60) + size / 1e6, exit=True)
+    faulthandler.dump_traceback_later((600 if is_volume else 60) + size / 1e6, exit=True)
     try:
         return load(reader)(path, request)
     except (InputError, ImportError) as error:

@@ -1,4 +1,4 @@
-"""Values in an image that are no shades of its anatomy: strays, padding and labels."""
+"""Values in an image that are no shades of its anatomy: strays and padding."""
 
 import math
 from typing import TypeVar
@@ -22,13 +22,6 @@ PADDED = Finding(
     "has a CT scanner's padding, far below air, around its field of view.",
     "It is given the lowest value that was measured.",
 )
-LABELLED = Finding(
-    "warning",
-    "labels",
-    "",
-    "looks like a segmentation, yet its labels are fitted as grey levels.",
-    "To fit one surface for each label, read the images as labels (--labels).",
-)
 
 
 def sample_of(values: Values, first_axis: int = 0) -> Values:
@@ -51,13 +44,10 @@ def without_strays(values: NDArray[np.floating]) -> NDArray[np.floating]:
     return np.where(far & (beside == 0), median, values)
 
 
-def as_grey_levels(image: Image) -> tuple[Image, list[Finding]]:
-    from compute.files.labels import labels_in
-
+def without_padding(image: Image) -> tuple[Image, list[Finding]]:
     sample = sample_of(image.values, first_axis=1)
     if (padding := sample.min()) <= _PADDING:
         measured = sample[sample > padding]
         if measured.size and _AIR <= (lowest := measured.min()) < min(measured.max(), 0):
             return image.with_values(np.maximum(image.values, lowest)), [PADDED]
-    found = labels_in(sample) if sample.min() == 0 else None
-    return image, [LABELLED] if found and len(found[0]) > 2 else []
+    return image, []

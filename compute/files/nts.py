@@ -10,20 +10,15 @@ import numpy as np
 
 from compute.files.contents import Contents, FileError, Request, landmark_entry, stored_as
 from compute.files.text import Row, not_expected, numbers_in, read_rows, require_count, with_gaps
-from compute.shapes.findings import Finding
+from compute.shapes.mesh import Points
 
 HEADER = re.compile(
     r"1 (?P<rows>[0-9]{1,9})(?P<row_labels>[LBE]?) (?P<columns>[0-9]{1,9})(?P<column_labels>L?)"
     r" (?:0|1 (?P<missing>\S+))(?: (?:0 )?DIM ?= ?(?P<dimension>[23]))?(?: .*)?",
     re.IGNORECASE,
 )
-UNDECLARED = Finding(
-    "warning",
-    "dimension",
-    "",
-    "does not say whether it is 2D or 3D, and is read as 2D.",
-    "End its header with dim=2 or dim=3.",
-)
+DECLARE = "End its header with dim=2 or dim=3."
+CLEARLY = 1.5
 
 
 def read_nts(path: Path, request: Request) -> Contents:
@@ -42,11 +37,11 @@ def read_nts(path: Path, request: Request) -> Contents:
         specimens, names = values.reshape(1, rows, columns), [""]
     else:
         request.limits.require("subjects", rows)
-        specimens = values.reshape(rows, -1, _dimension(header["dimension"], columns))
+        dimension = _dimension(header["dimension"], values.reshape(rows, columns))
+        specimens = values.reshape(rows, -1, dimension)
     specimens = with_gaps(specimens)
     entries = [landmark_entry(*each) for each in zip(specimens, names, strict=True)]
-    unsure = [UNDECLARED] if columns % 6 == 0 and not header["dimension"] else []
-    return Contents(entries, stored_as("landmarks", specimens[0]), findings=unsure)
+    return Contents(entries, stored_as("landmarks", specimens[0]))
 
 
 def _names_and_cells(
@@ -66,9 +61,20 @@ def _names_and_cells(
     return [name.cells[0] for name in names] or [""] * rows, cells
 
 
-def _dimension(declared: str | None, columns: int) -> int:
+def _dimension(declared: str | None, rows: Points) -> int:
+    columns = rows.shape[1]
+    if not declared and columns % 6 == 0:
+        return _evident_dimension(rows)
     dimension = int(declared) if declared else 3 if columns % 2 else 2
     if columns % dimension:
         fault = f"has {columns} columns, which make no whole number of {dimension}D points"
-        raise FileError(fault, "End the header with dim=2 or dim=3.")
+        raise FileError(fault, DECLARE)
     return dimension
+
+
+def _evident_dimension(rows: Points) -> int:
+    """A coordinate is nearer to the next point's on its own axis than to one on another axis."""
+    two, three = (np.ma.masked_invalid(abs(rows[:, d:] - rows[:, :-d])).mean() for d in (2, 3))
+    if not (CLEARLY * two < three or CLEARLY * three < two):
+        raise FileError("does not say whether its points are 2D or 3D", DECLARE)
+    return 2 if two < three else 3

@@ -1,17 +1,18 @@
 """From what files store to specimens: one frame, one order of landmarks, two axes or three."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from compute.files.contents import LPS_TO_RAS, FileError
+from compute.files.homology import in_order_of, usual_names
 from compute.files.names import listed
 from compute.files.outlines import are_closed, are_outlines, joined, traces_a_path
 from compute.files.subjects import Part, Subject
 from compute.shapes.findings import Finding
-from compute.shapes.mesh import Mesh, Points, Specimen, all_points, landmarks
+from compute.shapes.mesh import Mesh, Points, Specimen, all_points
 
 DENSE = 50
 """So many landmarks along a path may be an outline that was resampled."""
@@ -22,7 +23,6 @@ class Piece:
 
     def __init__(self, subject: str, part: Part, inner: str) -> None:
         self.subject, self.part, self.mesh = subject, part, part.entry.objects[inner]
-        self.point_names = tuple(part.entry.point_names.get(inner, ()))
 
 
 def reject_clashes(subject: Subject) -> None:
@@ -131,23 +131,10 @@ def _join_outlines(pieces: Sequence[Piece]) -> list[Finding]:
 
 def _order_by_name(pieces: Sequence[Piece]) -> list[Finding]:
     """Where subjects draw on one list of names, a name says which landmark a point is."""
-    pieces = [each for each in pieces if each.point_names and each.mesh.kind == "landmarks"]
-    votes = Counter(piece.point_names for piece in pieces)
-    if len(votes) < 2:
-        return []
-    usual = max(votes, key=lambda names: (len(names), votes[names], names))
-    place = {name: number for number, name in enumerate(usual)}
-    if any(len(set(names) & place.keys()) < len(names) for names in votes):
-        return []
-    findings = []
-    for piece in (each for each in pieces if each.point_names != usual):
-        places = [place[name] for name in piece.point_names]
-        points = np.full((len(usual), piece.mesh.dimension), np.nan)
-        points[places] = piece.mesh.points
-        piece.mesh = landmarks(points)
-        if places != sorted(places):
-            fault, repair = "Lists its landmarks in another order.", "They are matched by name."
-            findings.append(Finding("repaired", "landmark-order", piece.subject, fault, repair))
+    usual, findings = usual_names([piece.mesh for piece in pieces]), []
+    for piece in pieces:
+        piece.mesh, found = in_order_of(usual, piece.mesh, piece.subject)
+        findings += found
     return findings
 
 

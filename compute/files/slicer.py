@@ -89,16 +89,14 @@ def _contents(markups: list[dict[str, Any]]) -> Contents:
     if not markups:
         raise FileError("holds no points")
     frames = [_frame(each.get("coordinateSystem", "LPS")) for each in markups]
-    objects, point_names = {}, {}
+    objects = {}
     for number, (markup, frame) in enumerate(zip(markups, frames, strict=True), 1):
         name = f"markup {number}" if len(markups) > 1 else SINGLE_OBJECT
         points = _positions(markup) * TO_MILLIMETRES.get(str(markup.get("coordinateUnits")), 1)
-        objects[name] = _mesh(points * (1 if frame == frames[0] else LPS_TO_RAS), markup["type"])
-        if are_telling(names := [str(each.get("label", "")) for each in markup["controlPoints"]]):
-            point_names[name] = names
+        objects[name] = _mesh(points * (1 if frame == frames[0] else LPS_TO_RAS), markup)
     kind = next(iter(objects.values())).kind
     stored = stored_as(kind, _positions(markups[0]))
-    return Contents([Entry(objects, point_names=point_names)], stored, frames[0])
+    return Contents([Entry(objects)], stored, frames[0])
 
 
 def _positions(markup: dict[str, Any]) -> Points:
@@ -118,6 +116,8 @@ def _is_placed(point: dict[str, Any]) -> bool:
     return status == "defined"
 
 
-def _mesh(points: Points, kind: str) -> Mesh:
-    is_curve = kind in ("Curve", "ClosedCurve")
-    return polylines([points], [kind == "ClosedCurve"]) if is_curve else landmarks(points)
+def _mesh(points: Points, markup: dict[str, Any]) -> Mesh:
+    if markup["type"] in ("Curve", "ClosedCurve"):
+        return polylines([points], [markup["type"] == "ClosedCurve"])
+    names = [str(each.get("label", "")) for each in markup["controlPoints"]]
+    return landmarks(points, names if are_telling(names) else ())

@@ -16,11 +16,10 @@ from compute.files.contents import (
     polylines,
 )
 from compute.files.text import Row, count_in, not_expected, numbers_in, points_in, read_rows
-from compute.shapes.findings import Finding
 from compute.shapes.mesh import Points, landmarks
 
 KEYED = re.compile(r"([A-Za-z]+3?) ?= ?(.*)")
-UNPLACED = -1
+UNPLACED, SMALL_GRID = -1, 20
 
 
 @dataclass
@@ -55,11 +54,11 @@ def read_tps(path: Path, request: Request) -> Contents:
     if not rows:
         raise FileError("holds no points", "Each specimen starts with LM= and its count.")
     stored = points_in(rows, len(rows[0].cells))
-    points, findings = _without_unplaced(stored)
+    points = _without_unplaced(stored)
     parts = iter(np.split(points, np.cumsum([run.count for run in runs])))
     entries = [_entry(record, [next(parts) for _ in record.runs]) for record in records]
     first = Stored("landmarks", points.shape[1], runs[0].count, 0, stored[0].tolist())
-    return Contents(entries, first, findings=findings)
+    return Contents(entries, first)
 
 
 def _records(rows: list[Row]) -> list[_Record]:
@@ -91,16 +90,12 @@ def _whole(run: _Run) -> list[Row]:
     return run.rows
 
 
-def _without_unplaced(points: Points) -> tuple[Points, list[Finding]]:
-    """tpsDig writes -1 on every axis for a skipped landmark, and pixels are never negative."""
+def _without_unplaced(points: Points) -> Points:
+    """tpsDig writes -1 on every axis for a skipped landmark. On a small grid, -1 is a place."""
     unplaced = (points == UNPLACED).all(axis=1)
-    if not (points[~unplaced] < 0).any():
-        return np.where(unplaced[:, None], np.nan, points), []
-    fault = (
-        "has points at -1 on every axis. They are kept, since other coordinates are negative too."
-    )
-    cure = "If they mark missing landmarks, write NA in their place."
-    return points, [Finding("warning", "minus-one", "", fault, cure)] * bool(unplaced.any())
+    placed = points[~unplaced]
+    is_grid = (placed == UNPLACED).any() and not (np.abs(placed) > SMALL_GRID).any()
+    return points if is_grid else np.where(unplaced[:, None], np.nan, points)
 
 
 def _entry(record: _Record, parts: list[Points]) -> Entry:

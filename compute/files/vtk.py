@@ -145,13 +145,18 @@ def _triangles(data: Any, request: Request) -> np.ndarray:
     return np.array(indices).reshape(-1, 3)
 
 
-def write_vtk(path: Path, mesh: Mesh, point_data: Mapping[str, ArrayLike] | None = None) -> None:
-    """Write legacy VTK 4.2, which ParaView, Slicer and R all open. 2D data gets z = 0."""
+def polydata_of(mesh: Mesh) -> Any:
+    """2D data gets z = 0."""
     data, cells = _holding(mesh.points), vtkCellArray()
     cells.SetData(mesh.cells.shape[1], numpy_to_vtk(mesh.cells.ravel(), deep=True))
-    {"landmarks": data.SetVerts, "curves": data.SetLines, "surface": data.SetPolys}[mesh.kind](
-        cells
-    )
+    setters = {"landmarks": data.SetVerts, "curves": data.SetLines, "surface": data.SetPolys}
+    setters[mesh.kind](cells)
+    return data
+
+
+def write_vtk(path: Path, mesh: Mesh, point_data: Mapping[str, ArrayLike] | None = None) -> None:
+    """Write legacy VTK 4.2, which ParaView, Slicer and R all open."""
+    data = polydata_of(mesh)
     for name, values in (point_data or {}).items():
         array = numpy_to_vtk(_in_3d(np.asarray(values, np.float64)), deep=True)
         array.SetName(name)

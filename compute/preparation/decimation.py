@@ -1,7 +1,5 @@
 """Fewer cells for fitting: surfaces by quadric edge collapse, curves by even thinning."""
 
-from typing import Any
-
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -47,31 +45,18 @@ def some_curves(bundle: Mesh, share: float) -> Mesh:
     return without_unused_points(Mesh(bundle.points, bundle.cells[kept]))
 
 
-def as_polydata(surface: Mesh) -> Any:
-    from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
-    from vtkmodules.vtkCommonCore import vtkPoints
-    from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
-
-    points, triangles, data = vtkPoints(), vtkCellArray(), vtkPolyData()
-    points.SetData(numpy_to_vtk(surface.points, deep=True))
-    triangles.SetData(3, numpy_to_vtkIdTypeArray(surface.cells.ravel().astype(np.int64), deep=True))
-    data.SetPoints(points)
-    data.SetPolys(triangles)
-    return data
-
-
 def _collapsed(mesh: Mesh, budget: int) -> Mesh:
     from vtkmodules.util.numpy_support import vtk_to_numpy
     from vtkmodules.vtkFiltersCore import vtkQuadricDecimation
 
+    from compute.files.vtk import filtered, polydata_of
+
     # VTK's tolerances are absolute, and suit triangles of about unit size.
     scale = 1 / np.sqrt(mesh.measures().mean())
     collapse = vtkQuadricDecimation()
-    collapse.SetInputData(as_polydata(mesh.moved_to(mesh.points * scale)))
     collapse.SetTargetReduction(1 - budget / len(mesh.cells))
     collapse.VolumePreservationOn()
-    collapse.Update()
-    light = collapse.GetOutput()
+    light = filtered(collapse, polydata_of(mesh.moved_to(mesh.points * scale)))
     cells = vtk_to_numpy(light.GetPolys().GetConnectivityArray()).reshape(-1, 3)
     return Mesh(vtk_to_numpy(light.GetPoints().GetData()) / scale, cells.copy())
 

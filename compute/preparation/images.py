@@ -28,19 +28,8 @@ def normalised(image: Image) -> Image:
     return image.with_values(((values - low) / (high - low)).clip(0, 1))
 
 
-def require_alike(members: Sequence[Member]) -> None:
-    """An object is an image in every subject or in none, and none is the others' negative."""
-    for name in {name for member in members for name in member.images}:
-        having = [member for member in members if name in member.images]
-        lacking = [member for member in members if name not in member.images]
-        odd = min(lacking, having, key=len)
-        fault = f"'{name}' is {'not ' * (odd is lacking)}an image, unlike in the other subjects."
-        for member in odd:
-            member.report("error", "kind", fault, "Give the same kind of file for every subject.")
-        _require_one_ground(having, name)
-
-
-def _require_one_ground(members: Sequence[Member], name: str) -> None:
+def require_one_ground(members: Sequence[Member], name: str) -> None:
+    """No image may be the others' negative."""
     shares = np.array([_bright_border(member.images[name]) for member in members])
     light, dark = shares > _PLAIN_BORDER, shares < 1 - _PLAIN_BORDER
     odd = min(light, dark, key=np.sum)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from compute.files.names import listed
 from compute.shapes.findings import Finding
 from compute.shapes.mesh import Mesh, Specimen, all_points
 
@@ -19,15 +20,17 @@ class Form(NamedTuple):
     """Zero for curves and surfaces, whose points need not correspond."""
 
     def __str__(self) -> str:
-        what = {"landmarks": f"{self.landmarks} landmarks", "surface": "a surface"}
-        return f"{what.get(self.kind, self.kind)} in {self.dimension}D"
+        what = {"surface": "a surface", "image": "an image"}.get(self.kind, self.kind)
+        count = f"{self.landmarks} " if what == "landmarks" else ""
+        return f"{count}{what} in {self.dimension}D"
 
 
 Layout = dict[str, Form]
 
 
 def form_of(mesh: Mesh) -> Form:
-    return Form(mesh.kind, mesh.dimension, len(mesh.points) if mesh.kind == "landmarks" else 0)
+    kind = "image" if mesh.image else mesh.kind
+    return Form(kind, mesh.dimension, len(mesh.points) if kind == "landmarks" else 0)
 
 
 def usual_layout(specimens: Sequence[Specimen]) -> Layout:
@@ -41,9 +44,9 @@ def usual_layout(specimens: Sequence[Specimen]) -> Layout:
 def layout_errors(subject: str, specimen: Specimen, layout: Layout) -> list[Finding]:
     faults = []
     if lacking := layout.keys() - specimen.keys():
-        faults.append(("objects", f"Lacks {_quoted(lacking)}, which the other subjects have."))
+        faults.append(("objects", f"Lacks {quoted(lacking)}, which the other subjects have."))
     if extra := specimen.keys() - layout.keys():
-        faults.append(("objects", f"Has {_quoted(extra)}, which the other subjects lack."))
+        faults.append(("objects", f"Has {quoted(extra)}, which the other subjects lack."))
     if len({mesh.dimension for mesh in specimen.values()}) > 1:
         faults.append(("dimension", "Mixes 2D and 3D objects."))
     for name, mesh in specimen.items():
@@ -93,5 +96,5 @@ def _has_extent(specimen: Specimen) -> bool:
     return bool((points != points[:1]).any())
 
 
-def _quoted(names: Iterable[str]) -> str:
-    return ", ".join(f'"{name}"' for name in sorted(names))
+def quoted(names: Iterable[str]) -> str:
+    return listed([f'"{name}"' for name in sorted(names)], 10)

@@ -1,8 +1,7 @@
 """Mirrors the subjects that a table column marks, and no others."""
 
-from collections.abc import Sequence
-
 from compute.errors import InputError
+from compute.preparation.layout import quoted
 from compute.preparation.member import Member
 from compute.preparation.winding import reflected
 from compute.shapes.cohort import Table
@@ -16,10 +15,10 @@ def marked_by(setting: str, table: Table) -> list[bool]:
     wanted, equals, value = (part.strip() for part in setting.partition("="))
     matches = [column for column in table if _plain(column) == _plain(wanted)]
     if not matches:
-        columns = f"Its columns are {_listed(list(table))}." if table else "There is no table."
+        columns = f"Its columns are {quoted(table)}." if table else "There is no table."
         raise InputError(f'The subject table has no column "{wanted}" to mirror by. {columns}')
     column = wanted if wanted in table else matches[0]
-    cells, held = [_plain(cell) for cell in table[column]], _listed(sorted(set(table[column])))
+    cells, held = [_plain(cell) for cell in table[column]], quoted(set(table[column]))
     if equals and _plain(value) not in cells:
         raise InputError(f'No subject has "{value}" in column "{column}", which holds {held}.')
     if not equals and set(cells) - YES - NO:
@@ -37,7 +36,3 @@ def mirror(member: Member) -> None:
 
 def _plain(text: str) -> str:
     return text.strip().casefold()
-
-
-def _listed(texts: Sequence[str]) -> str:
-    return ", ".join(f'"{text}"' for text in texts[:10]) + (" and more" if len(texts) > 10 else "")

@@ -1,9 +1,11 @@
 """Missing landmarks: estimated by thin-plate spline, or dropped as a point or as a subject."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
+from compute.files.names import listed
 from compute.preparation.extent import Array
 from compute.preparation.layout import CURE, geometry_errors, title
 from compute.preparation.member import Member, usable
@@ -45,7 +47,8 @@ def _settle(members: Sequence[Member], name: str, policy: str) -> list[Finding]:
     shapes, known = np.where(present[..., None], shapes, 0)[:, kept], present[:, kept]
     mean = _mean_shape(shapes, known) if policy == "estimate" and not known.all() else None
     for member, shape, has, had in zip(members, shapes, known, present, strict=True):
-        member.specimen[name] = landmarks(np.where(has[:, None], shape, np.nan))
+        names = compress(member.specimen[name].names, kept)
+        member.specimen[name] = landmarks(np.where(has[:, None], shape, np.nan), names)
         if (lacking := placed & ~had).any():
             _repair(member, name, f"{subject} lacks {_numbered(lacking)}.", policy, mean)
         if not kept.all() and member.usable:
@@ -61,7 +64,7 @@ def _repair(member: Member, name: str, fault: str, policy: str, mean: Array | No
         member.dropped = True
         member.report("repaired", CODE, fault, "The subject is left out.")
     elif mean is not None and (full := _estimated(member.specimen[name].points, mean)) is not None:
-        member.specimen[name] = landmarks(full)
+        member.specimen[name] = member.specimen[name].moved_to(full)
         member.report(
             "repaired", CODE, fault, "Estimated by thin-plate spline from the mean shape."
         )
@@ -117,7 +120,5 @@ def _normalised(shapes: Array, used: Mask) -> tuple[Array, Array, Array]:
 
 
 def _numbered(which: Mask) -> str:
-    numbers = np.flatnonzero(which) + 1
-    listed = ", ".join(map(str, numbers[:12]))
-    more = f" and {len(numbers) - 12} more" if len(numbers) > 12 else ""
-    return f"landmark{'s' * (len(numbers) > 1)} {listed}{more}"
+    numbers = [str(number + 1) for number in np.flatnonzero(which)]
+    return f"landmark{'s' * (len(numbers) > 1)} {listed(numbers, 12)}"

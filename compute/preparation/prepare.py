@@ -13,7 +13,7 @@ import numpy as np
 from compute.errors import InputError
 from compute.preparation.alignment import move_into_place, place, unaligned_findings
 from compute.preparation.extent import Array, extent_of
-from compute.preparation.images import require_alike, settle_images
+from compute.preparation.images import require_one_ground, settle_images
 from compute.preparation.layout import Layout, geometry_errors, layout_errors, usual_layout
 from compute.preparation.member import Member, mapped, usable
 from compute.preparation.mirroring import marked_by, mirror
@@ -27,10 +27,10 @@ from compute.preparation.objects import (
 )
 from compute.preparation.oddities import report_copies, report_oddities
 from compute.preparation.settings import FitSettings, PreparationSettings
-from compute.preparation.sizes import check_reference_unit, settle_units
+from compute.preparation.sizes import check_reference_unit, require_scales, settle_units
 from compute.progress import Observer, unobserved
 from compute.shapes.cohort import Cohort, Table
-from compute.shapes.findings import Finding
+from compute.shapes.findings import Finding, require_no_error
 from compute.shapes.mesh import Specimen
 
 REFERENCE = "Template"
@@ -48,8 +48,7 @@ class Prepared:
     reference: Specimen | None = None
 
     def require_usable(self) -> None:
-        if errors := [each for each in self.cohort.findings if each.severity == "error"]:
-            raise InputError("\n".join(map(str, errors)))
+        require_no_error(self.cohort.findings)
 
 
 def prepare(
@@ -67,12 +66,14 @@ def prepare(
     members = [_member(*each, layout) for each in zip(cohort.names, specimens, strict=True)]
     template = None if reference is None else _member(REFERENCE, reference, layout)
     everyone = [*members, template] if template else members
-    images = {name for member in everyone for name in member.images}
-    repairable = [name for name in _repairable(layout, settings) if name not in images]
+    repairable = _repairable(layout, settings)
 
+    if settings.align != "similarity":
+        cohort = replace(cohort, findings=require_scales(members, cohort.findings))
     report_copies(members)
     mapped(lambda member: _check(member, layout, repairable), everyone, "Checking", observe)
-    require_alike(usable(everyone))
+    for name in [name for name, form in layout.items() if form.kind == "image"]:
+        require_one_ground(usable(everyone), name)
     findings = _mirror_marked(members, cohort.table, settings.mirror)
     findings += _lighten(usable(members), repairable, observe)
     if reference and template and template.usable:
@@ -101,7 +102,7 @@ def _member(name: str, specimen: Specimen, layout: Layout) -> Member:
 
 def _repairable(layout: Layout, settings: PreparationSettings) -> list[str]:
     """The curves and surfaces, but for those whose vertices are to be matched by number."""
-    names = [name for name, form in layout.items() if form.kind != "landmarks"]
+    names = [name for name, form in layout.items() if form.kind in ("curves", "surface")]
     if isinstance(settings, FitSettings):
         metrics = {name: each.metric for name, each in settings.objects.items()}
         names = [name for name in names if (metrics.get(name) or settings.metric) != "landmark"]

@@ -5,6 +5,7 @@ explain is undone without asking.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from compute.preparation.extent import Array, Extent, extent_of
 from compute.preparation.member import Member
 from compute.preparation.placement import upper_fence
 from compute.preparation.topology import Mask
+from compute.shapes.findings import Finding
 
 GAP = 3.0
 """A ratio between neighbouring sizes that splits a cohort in two."""
@@ -47,6 +49,15 @@ def settle_units(members: Sequence[Member], *, keep_size: bool) -> list[Extent]:
             members[s].report("note", "unit", fault, "Similarity alignment removes size.")
     _check_proportions(members, np.array([extent.radius for extent in extents]))
     return extents
+
+
+def require_scales(members: Sequence[Member], findings: Sequence[Finding]) -> list[Finding]:
+    """Where size is kept, a size in pixels is an error. Returns the other findings of reading."""
+    unscaled = {each.subject: each for each in findings if each.code == "no-scale"}
+    for member in members:
+        if member.name in unscaled:
+            member.findings.append(replace(unscaled[member.name], severity="error"))
+    return [each for each in findings if each.code != "no-scale"]
 
 
 def check_reference_unit(reference: Member, radii: Array) -> None:

@@ -68,6 +68,8 @@ def save_specimens(path: Path, specimens: Sequence[Specimen]) -> None:
         for number, mesh in enumerate(specimen.values()):
             arrays[f"points_{subject}_{number}"] = mesh.points
             arrays[f"cells_{subject}_{number}"] = mesh.cells
+            if mesh.names:
+                arrays[f"names_{subject}_{number}"] = json.dumps(mesh.names).encode()
             if mesh.image:
                 arrays[f"image_{subject}_{number}"] = mesh.image.values
                 arrays[f"grid_{subject}_{number}"] = mesh.image.voxel_to_world
@@ -95,4 +97,5 @@ class StoredSpecimens(Sequence[Specimen]):
         arrays, image = self._arrays, None
         if f"image_{key}" in self._names:
             image = Image(arrays[f"image_{key}"], arrays[f"grid_{key}"])
-        return Mesh(arrays[f"points_{key}"], arrays[f"cells_{key}"], image)
+        names = json.loads(arrays[f"names_{key}"].item()) if f"names_{key}" in self._names else ()
+        return Mesh(arrays[f"points_{key}"], arrays[f"cells_{key}"], image, tuple(names))

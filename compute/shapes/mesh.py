@@ -23,6 +23,8 @@ class Mesh:
     cells: NDArray[np.int32]  # (cell, corner)
     image: Image | None = None
     """The image that this curve or surface outlines. A moved copy leaves it behind."""
+    names: tuple[str, ...] = ()
+    """Of its landmarks, where they say which corresponds to which."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "points", np.ascontiguousarray(self.points, np.float64))
@@ -37,7 +39,7 @@ class Mesh:
         return self.points.shape[1]
 
     def moved_to(self, points: Points) -> "Mesh":
-        return Mesh(points, self.cells)
+        return Mesh(points, self.cells, names=self.names)
 
     def centres(self) -> Points:
         return self.points[self.cells].mean(axis=1)
@@ -58,9 +60,9 @@ Specimen = Mapping[str, Mesh]
 """All the objects of one subject, by name."""
 
 
-def landmarks(points: ArrayLike) -> Mesh:
+def landmarks(points: ArrayLike, names: Iterable[str] = ()) -> Mesh:
     points = np.asarray(points, np.float64)
-    return Mesh(points, np.arange(len(points), dtype=np.int32)[:, None])
+    return Mesh(points, np.arange(len(points), dtype=np.int32)[:, None], names=tuple(names))
 
 
 def all_points(specimen: Specimen) -> Points:

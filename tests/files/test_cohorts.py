@@ -67,6 +67,42 @@ def test_named_landmarks_are_matched_by_name(cohort_of):
     assert [(each.code, each.subject) for each in cohort.findings] == [("landmark-order", "c")]
 
 
+def wide(names, points):
+    header = ",".join(f"{name}_{axis}" for name in names for axis in "xyz")
+    return f"{header}\n{','.join(map(str, points.ravel()))}\n"
+
+
+def long(names, points):
+    rows = (f"{name},{x},{y},{z}\n" for name, (x, y, z) in zip(names, points, strict=True))
+    return "landmark,x,y,z\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("table", [wide, long])
+@pytest.mark.parametrize("names", [["p", "q", "r", "s"], ["lm1", "lm2", "lm3", "lm4"]])
+def test_names_match_in_any_layout_and_case_though_nobody_has_all(write, tmp_path, table, names):
+    held = {"a": [0, 1, 2], "b": [3, 1, 0], "c": [2, 3, 0], "d": [3, 2, 1]}
+    for subject, rows in held.items():
+        own = [names[row].upper() if subject == "b" else names[row] for row in rows]
+        write(f"{subject}.csv", table(own, POINTS[rows]))
+    for specimen, rows in zip(read_cohort(tmp_path).specimens, held.values(), strict=True):
+        order = [names.index(name.lower()) for name in specimen["shape"].names]
+        expected = np.where(np.isin(order, rows)[:, None], POINTS[order], np.nan)
+        assert sorted(order) == [0, 1, 2, 3]
+        np.testing.assert_array_equal(specimen["shape"].points, expected)
+
+
+@pytest.mark.parametrize(("names", "severities"), [("pqrz", []), ("qprz", ["error"])])
+def test_a_misspelt_name_is_an_error_only_if_the_order_differs_too(cohort_of, names, severities):
+    lists = {"a.csv": "pqrs", "b.csv": "pqrs", "c.csv": names}
+    cohort = cohort_of({file: long(own, POINTS) for file, own in lists.items()})
+    assert [each.severity for each in cohort.findings] == severities
+
+
+def test_labels_that_name_their_subject_are_not_kept(cohort_of):
+    cohort = cohort_of({f"{s}.csv": long([f"{s}_{n}" for n in "pqrs"], POINTS) for s in "ab"})
+    assert [each["shape"].names for each in cohort.specimens] == [(), ()]
+
+
 def ring(count):
     angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
     return lines(np.c_[np.cos(angles), np.sin(angles)], "{} {}\n")

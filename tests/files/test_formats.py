@@ -82,10 +82,23 @@ def test_tps_is_scaled_and_its_curves_are_an_object(write):
     assert specimen["curves"].cells.tolist() == [[0, 1], [1, 2]]
 
 
-@pytest.mark.parametrize(("other", "missing"), [("5 6", True), ("-5 6", False)])
-def test_minus_one_is_missing_only_where_nothing_else_is_negative(write, other, missing):
+@pytest.mark.parametrize(("other", "missing"), [("-5 6", True), ("-1 600", True), ("-1 1", False)])
+def test_minus_one_is_missing_except_on_a_small_grid(write, other, missing):
     points = read_specimen(write("a.tps", f"LM=3\n-1 -1\n{other}\n7 9\n"))["shape"].points
     assert np.isnan(points[0]).all() == missing
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+def test_nts_points_show_their_undeclared_axes_or_are_refused(write, axes):
+    points = np.random.default_rng(0).normal(size=(120, axes)).round(3)
+
+    def read(points):
+        text = f"1 1 {points.size} 0\n{' '.join(map(str, points.ravel()))}"
+        return read_specimen(write("a.nts", text))["shape"].points
+
+    np.testing.assert_allclose(read(points.cumsum(axis=0)), points.cumsum(axis=0))
+    with pytest.raises(InputError, match="are 2D or 3D"):
+        read(points)
 
 
 def test_tps_namesakes_are_kept_and_a_lacking_scale_is_reported(write):

@@ -56,7 +56,7 @@ def test_cut_and_oversized_volumes_are_refused(folder, write, name):
 
 @pytest.mark.parametrize("name", VOLUMES)
 def test_a_plain_image_comes_with_its_outline(folder, name):
-    outline = read_cohort(folder / name).specimens[0]["shape"]
+    outline = read_cohort(folder / name, labels=False).specimens[0]["shape"]
     assert outline.image.values.size == 42_240
     assert outline.measures().sum() == pytest.approx(4 * np.pi * RADIUS**2, rel=0.1)
 

@@ -109,7 +109,7 @@ def test_a_large_grid_is_made_coarser_and_gaps_are_filled(monkeypatch):
 def test_a_mesh_among_images_is_named(tmp_path):
     cohort = cohort_of([pictured(swelling=each) for each in SWELLINGS])
     cohort.specimens[2]["shape"] = replace(cohort.specimens[2]["shape"], image=None)
-    with pytest.raises(InputError, match="s2: 'shape' is not an image"):
+    with pytest.raises(InputError, match="s2: The shape has curves in 2D, the others an image"):
         build_atlas(cohort, tmp_path)
 
 

@@ -62,10 +62,19 @@ def test_a_negative_among_positives_is_an_error(read):
     ]
 
 
-def test_segmentations_read_as_grey_levels_are_pointed_out_once(read):
-    labelled = egg() + 16 * egg(share=0.08)
-    (finding,) = read(egg(), labelled, labelled).findings
-    assert finding.fault.startswith("Each of 1.nii, 2.nii looks like a segmentation")
+@pytest.mark.parametrize("inner", [1, 16])
+def test_a_segmentation_gives_an_object_for_each_label_unless_told(read, tmp_path, inner):
+    labelled = egg() + inner * egg(share=0.08)
+    cohort = read(labelled, labelled)
+    assert list(cohort.specimens[0]) == ["label 1", f"label {1 + inner}"]
+    assert [(each.severity, each.code) for each in cohort.findings] == [("note", "labels")]
+    assert read_cohort(tmp_path, labels=False).specimens[0]["shape"].image
+
+
+def test_masks_and_smooth_shades_stay_images(read):
+    rimmed = 127 * (egg(share=0.16) + egg())
+    shaded = (40 - np.hypot(*(np.indices((400, 400)) - 200)) / 4).clip(0).round()
+    assert all(each["shape"].image for each in read(egg(), rimmed, shaded).specimens)
 
 
 @pytest.mark.parametrize("ink", [0, 255])
