@@ -74,6 +74,8 @@ class Access:
     """Of the whole result as a zip, for a reader who may have it."""
     placing_url: str = ""
     """Of the form that places new specimens in the atlas, for a reader who may use it."""
+    place_again: Callable[[], None] | None = None
+    """Queues the new specimens whose groups have been edited. A refusal is an `AnatlasError`."""
     atlas_url: str = ""
     """Of the form for an atlas with this result's settings, for a reader who may start one.
 

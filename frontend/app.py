@@ -10,8 +10,10 @@ The host calls `dash_app().server` as a WSGI app, with its own prefix taken off 
 from functools import cache
 from typing import Any
 
+import plotly
 from dash import Dash
 from dash.exceptions import DependencyException
+from dash.fingerprint import build_fingerprint
 from plotly.io.json import to_json_plotly
 
 from frontend import tabs
@@ -21,7 +23,11 @@ __all__ = ["ACCESS_KEY", "BUNDLES_PREFIX", "Access", "dash_app"]
 
 BUNDLES_PREFIX = "/dash/"
 STYLESHEET = "/static/anatlas/anatlas.css"
-PLOTLY_JS = f"{BUNDLES_PREFIX}_dash-component-suites/plotly/package_data/plotly.min.js"
+PLOTLY_JS = build_fingerprint(  # A browser keeps a fingerprinted bundle without asking again.
+    f"{BUNDLES_PREFIX}_dash-component-suites/plotly/package_data/plotly.min.js",
+    plotly.__version__,
+    0,
+)
 
 
 class ResultsApp(Dash):
@@ -54,6 +60,7 @@ def dash_app() -> Dash:
     )
     index = app.index_string.replace("<html>", '<html lang="en">')
     app.index_string = index.replace("footer>", "div>")  # It holds only scripts.
+    app.server.config["SEND_FILE_MAX_AGE_DEFAULT"] = 365 * 86400  # Assets' addresses are dated.
     app.layout = tabs.shell()
     tabs.connect(app)
     app.server.register_error_handler(DependencyException, lambda _: ("No such bundle.", 404))

@@ -114,6 +114,11 @@ def strip(
     return Dots(values, rows + 0.56 * (ranks * GOLDEN_RATIO % 1 - 0.5), names, numbers)
 
 
+def first_two(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The scores on modes 1 and 2, with zeros if there is only one."""
+    return np.pad(scores, [(0, 0), (0, 1)]).T[:2]
+
+
 def group_marker(number: int) -> Trace:
     return {"color": group_colour(number), "symbol": GROUP_SYMBOLS[number % len(GROUP_SYMBOLS)]}
 

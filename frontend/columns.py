@@ -8,6 +8,7 @@ import numpy as np
 
 from compute.analyses.columns import (
     SIZE,
+    UNRELATED,
     categories,
     cells_of,
     coded,
@@ -53,7 +54,7 @@ def _optional_groups(view: View) -> Options:
 
 def _repeating(_view: View) -> Options:
     given = {column: [*filter(None, values)] for column, values in covariates().items()}
-    return NONE | {
+    return {"": "Automatic", UNRELATED: "None"} | {
         column: column for column, cells in given.items() if 1 < len(set(cells)) < len(cells)
     }
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from compute.analyses.growth_result import GrowthResult, MatchingResult
 from compute.shapes.mesh import Points, landmarks
 from frontend.charts import Chart, Charts, Figure, axes, bars, histogram, line, rule, with_legend
-from frontend.growth_scenes import framed, site_marks, table_of
+from frontend.growth_scenes import framed, site_marks
 from frontend.theme import (
     ACCENT,
     GLOW_SCALE,
@@ -24,7 +24,7 @@ from frontend.theme import (
     figures,
     group_colour,
 )
-from frontend.traces import Style, mesh_trace, packed, polylines
+from frontend.traces import Style, mesh_trace, packed, polylines, table_of
 
 Plane = list[int]
 
@@ -63,11 +63,12 @@ def posterior_charts(result: GrowthResult, plane: Plane) -> Charts:
         charts[f"growth-centroid-{k + 1}"] = Chart(
             title, _heat(result, k, plane), "Darker is more probable.", TALL
         )
-    actions = axes(label, "Samples", xaxis={"showgrid": False}) | {"bargap": 0.08}
+    actions = axes("Action", "Samples", xaxis={"showgrid": False}) | {"bargap": 0.08}
     return charts | {
         "growth-actions": Chart(
             "Sampled actions",
             {"data": [histogram(result.actions.ravel(), ACCENT)], "layout": actions},
+            f"{label}.",
         ),
         "growth-autocorrelation": Chart(
             "Autocorrelation",

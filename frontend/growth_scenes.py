@@ -1,7 +1,6 @@
 """The scenes of selective metamorphosis: where ν is large, and the geodesic under it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from compute.analyses.growth_result import Field, MatchingResult
 from compute.files.text import is_number
@@ -20,7 +19,7 @@ from frontend.theme import (
     Trace,
     figures,
 )
-from frontend.traces import Style, mesh_trace, packed, polylines, segments, stroke_weight
+from frontend.traces import Style, mesh_trace, packed, polylines, segments, stroke_weight, table_of
 
 MOST_NUMBERED = 60
 SHELLS = (0.3, 0.7)
@@ -146,8 +145,3 @@ def _field(field: Field, trusted: bool) -> Trace:
             "flatshading": False,
         }
     )
-
-
-def table_of(values: NDArray[np.float64]) -> Trace:
-    """A packed array of rows."""
-    return {**packed(values), "shape": ",".join(map(str, values.shape))}

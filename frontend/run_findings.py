@@ -1,4 +1,4 @@
-"""Whether a fit converged, and what it found that the check of the cohort cannot have shown."""
+"""What a run found that the check of the cohort cannot have shown."""
 
 from dash.development.base_component import Component
 
@@ -13,11 +13,9 @@ OF_THE_RUN = ("integrator", "left-out", "no-project")
 
 
 def run_notices(result: FitResult | ShotResult) -> list[Component]:
-    summary = result.summary
-    doubt = [] if summary.get("converged", True) else [notice(summary["stop_message"], "warning")]
     findings = result.cohort.findings if current_access().disclosure.names else []
-    project = "starting_objective" in summary
+    project = "starting_objective" in result.summary
     own = [f for f in findings if project or f.code in OF_THE_RUN or f.subject == REFERENCE]
     shown = [notice(str(f), "warning" * (f.severity == "warning")) for f in own[:MOST_SHOWN]]
     more = [notice(f"{len(own) - MOST_SHOWN:,} more findings are in subjects.json.")]
-    return [*doubt, *shown, *more * (len(own) > MOST_SHOWN)]
+    return shown + more * (len(own) > MOST_SHOWN)

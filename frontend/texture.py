@@ -10,7 +10,7 @@ from compute.analyses.fit_result import FitResult
 from compute.analyses.texture import TextureResult, textured_objects
 from compute.shapes.mesh import all_points
 from frontend.access import current_access, current_result
-from frontend.charts import Chart, Charts, Dots, axes, bars, whole_ticks, with_legend
+from frontend.charts import Chart, Charts, Dots, axes, bars, first_two, whole_ticks, with_legend
 from frontend.columns import colour_options, coloured
 from frontend.fit_scene import template_sketches
 from frontend.morph import reach
@@ -141,8 +141,8 @@ def _strokes(ends: np.ndarray, signs: np.ndarray, sigmas: int) -> list[Trace]:
 
 def _charts(result: TextureResult, view: View) -> Charts:
     modes, explained = list(mode_options(result).values()), result.explained[:50]
-    up = result.scores[:, 1] if len(modes) > 1 else np.zeros(len(result.scores))
-    dots = Dots(result.scores[:, 0], up, names_of(result.subjects), result.subjects)
+    across, up = first_two(result.scores[:, : len(modes)])
+    dots = Dots(across, up, names_of(result.subjects), result.subjects)
     traces = coloured(dots, view.choice("modes-colour", colour_options(view)))
     frame = axes(modes[0], "".join(modes[1:2]), yaxis={"scaleanchor": "x"})
     hover = "Mode %{x}: %{y:.1%}<extra></extra>"

@@ -46,6 +46,11 @@ def packed(values: ArrayLike, dtype: str = "f4") -> dict[str, str]:
     return {"dtype": dtype, "bdata": base64.b64encode(data).decode()}
 
 
+def table_of(values: NDArray) -> Trace:
+    """A packed array of rows."""
+    return {**packed(values), "shape": ",".join(map(str, values.shape))}
+
+
 def mesh_trace(
     mesh: Mesh,
     style: Style,

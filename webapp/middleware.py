@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
 from django.db import DataError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -53,7 +54,11 @@ class SignInRequired(LoginRequiredMiddleware):
         if request.resolver_match and request.resolver_match.app_name == "ninja":
             return None
         refusal = super().process_view(request, *view)
-        return HttpResponseClientRefresh() if refusal and _is_partial(request) else refusal
+        if refusal and _is_partial(request):
+            return HttpResponseClientRefresh()
+        if refusal and request.method == "POST":  # Signing in leads back to the form's page.
+            return redirect_to_login(_form_page(request) or "/")
+        return refusal
 
 
 class ShowErrors(MiddlewareMixin):
@@ -67,11 +72,15 @@ class ShowErrors(MiddlewareMixin):
         if _is_partial(request):
             messages.error(request, str(error))
             return HttpResponseClientRefresh()
-        page = request.headers.get("Referer", "")
-        if request.method == "POST" and url_has_allowed_host_and_scheme(page, request.get_host()):
+        if request.method == "POST" and (page := _form_page(request)):
             messages.error(request, str(error))
             return redirect(page)
         return render(request, "400.html", {"reason": error}, status=400)
+
+
+def _form_page(request: HttpRequest) -> str:
+    page = request.headers.get("Referer", "")
+    return page if url_has_allowed_host_and_scheme(page, request.get_host()) else ""
 
 
 def _is_partial(request: HttpRequest) -> bool:

@@ -135,5 +135,10 @@ LOGGING = {
     "formatters": {"timed": {"format": "%(asctime)s %(levelname)s %(message)s"}},
     "handlers": {"terminal": {"class": "logging.StreamHandler", "formatter": "timed"}},
     "root": {"handlers": ["terminal"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        # The health check's 503 is an answer, and the usual one while workers start.
+        "django.request": {"filters": [lambda record: getattr(record, "status_code", 0) != 503]},
+        "waitress.queue": {"level": "ERROR"},
+    },
 }

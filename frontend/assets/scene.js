@@ -127,17 +127,28 @@
     watch() {
       const { plot } = this;
       const sizes = new ResizeObserver(() => {
-        if (plot.isConnected) return plot.clientWidth && this.render();
+        if (plot.isConnected) return plot.clientWidth && this.resized() && this.render();
         sizes.disconnect();
         this.pause();
         Plotly.purge(plot); // Browsers lend only a few WebGL contexts.
       });
       sizes.observe(plot);
       plot.on("plotly_relayout", () => {
+        this.wanted = this.ranges();
         clearTimeout(this.settling); // The camera glides on for a moment.
         this.settling = setTimeout(() => plot.isConnected && this.rememberViewpoint(), 300);
       });
       if (this.picks || this.places) this.watchClicks();
+    }
+
+    resized() {
+      const { clientWidth, clientHeight, layout } = this.plot;
+      return clientWidth !== layout.width || clientHeight !== layout.height;
+    }
+
+    ranges() {
+      const { xaxis, yaxis } = this.plot._fullLayout;
+      return xaxis && [...xaxis.range, ...yaxis.range];
     }
 
     press(event) {
@@ -182,10 +193,10 @@
 
     // The eye is kept in units of the first view's distance, so that it suits any screen.
     rememberViewpoint() {
-      const { scene, xaxis, yaxis } = this.plot._fullLayout;
+      const { scene } = this.plot._fullLayout;
       const { eye, center, up } = scene?._scene.getCamera() ?? {};
       const back = scene && axes(eye).map((each, k) => (each - axes(center)[k]) / this.distance());
-      const numbers = scene ? [...back, ...axes(center), ...axes(up)] : [...xaxis.range, ...yaxis.range];
+      const numbers = scene ? [...back, ...axes(center), ...axes(up)] : this.ranges();
       const rounded = numbers.map((each) => Number(scene ? each.toFixed(3) : each.toPrecision(6)));
       address().remember({ [this.viewpoint]: rounded });
     }
@@ -202,13 +213,10 @@
         this.framed = this.distance();
         layout.scene.camera = this.camera;
       } else {
-        const ranges = live?.xaxis ? [...live.xaxis.range, ...live.yaxis.range] : recallNumbers(this.viewpoint, 4);
-        if (live?.xaxis) {
-          // plotly only ever widens an axis to keep the scale, so each resize would zoom out.
-          const [middle, half] = [(ranges[0] + ranges[1]) / 2, (ranges[1] - ranges[0]) / 2];
-          ranges.splice(0, 2, middle - half / 4, middle + half / 4);
-        }
-        if (ranges) [layout.xaxis.range, layout.yaxis.range] = [ranges.slice(0, 2), ranges.slice(2)];
+        // plotly widens an axis to keep the scale, so a new size starts from what was last asked for.
+        if (afresh) this.wanted = recallNumbers(this.viewpoint, 4) ?? [...layout.xaxis.range, ...layout.yaxis.range];
+        const ranges = (afresh || this.resized() ? this.wanted : this.ranges()) ?? this.wanted;
+        [layout.xaxis.range, layout.yaxis.range] = [ranges.slice(0, 2), ranges.slice(2)];
       }
       const time = this.time ?? 1;
       this.slider.value = time;
@@ -218,7 +226,7 @@
       const nearest = texts[Math.round(time * (texts.length - 1))] ?? "";
       this.reading.textContent = unit ? `${(low + time * (high - low)).toLocaleString("en", signed)} ${unit}` : nearest;
       this.noteShape();
-      Plotly.react(plot, this.traces.map((at) => at(time)), layout, scene.config);
+      Plotly.react(plot, this.traces.map((at) => at(time)), layout, { ...scene.config, plotGlPixelRatio: Math.min(devicePixelRatio, 2) });
     }
 
     noteShape() {

@@ -16,6 +16,7 @@ from frontend.charts import (
     axes,
     bars,
     count_table,
+    first_two,
     line,
     rule,
     whole_ticks,
@@ -87,7 +88,7 @@ def _clusters(result: ClusterResult, view: View) -> Component:
 
 def _cluster_charts(result: ClusterResult, _view: View) -> Charts:
     summary, titles = result.summary, _titles(result)
-    x, y = np.pad(result.scores, [(0, 0), (0, 1)]).T[:2]
+    x, y = first_two(result.scores)
     traces = Dots(x, y, names_of(result.subjects), result.subjects).by_group(result.labels, titles)
     plane = with_legend(axes("Mode 1", "Mode 2", yaxis={"scaleanchor": "x"}), len(titles))
     counts = [*map(int, summary["silhouettes"])]

@@ -14,8 +14,7 @@ from compute.errors import AnatlasError
 from frontend.access import Access, Child, current_access, current_result, opened
 from frontend.image_views import Fitted, Images, viewer
 from frontend.pages import ATLASES, Page, template
-from frontend.pages.modes import FORM, SIGMAS
-from frontend.pages.modes import mode_options as mode_options
+from frontend.pages.modes import FORM, SIGMAS, mode_options
 from frontend.picking import chosen_subject, connect_picker, subject_picker
 from frontend.questions import POLL_MS
 from frontend.saving import Download, download

@@ -7,8 +7,9 @@ from dash.development.base_component import Component
 
 from compute.analyses.fit_result import FitResult
 from compute.analyses.place import PlaceResult
+from compute.errors import AnatlasError
 from frontend.access import Access, Child, current_access, current_result
-from frontend.charts import Chart, Charts, Dots, axes, with_legend
+from frontend.charts import Chart, Charts, Dots, axes, first_two, with_legend
 from frontend.columns import colour_options, coloured
 from frontend.morph import Morph, Stage, fit_morph
 from frontend.pages import Page
@@ -18,7 +19,7 @@ from frontend.questions import Form, Question
 from frontend.subjects import names_of, shown_names
 from frontend.theme import INK, figures
 from frontend.view import View
-from frontend.widgets import card, chart_cards, finding, hint, menu, stack, table
+from frontend.widgets import card, chart_cards, finding, hint, menu, notice, stack, table
 
 PICKED, BATCH = "placed-specimen", "placed-batch"
 MOST_LISTED, MOST_DOUBTS = 200, 10
@@ -26,16 +27,25 @@ ABOUT = "A new specimen is aligned, fitted, scored and classified. The atlas sta
 
 
 def layout(_atlas: FitResult, view: View) -> Component:
-    url, batches = current_access().placing_url, FORM.children()
+    refusal, url, batches = _place_again(), current_access().placing_url, FORM.children()
     link = html.A("Place new specimens", href=url, target="_top", className="button primary")
     options = {child.key: f"Batch {len(batches) - place}" for place, child in enumerate(batches)}
     top = html.Div([link, hint(ABOUT)], className="row") if url else None
     if not batches:
-        return stack(top)
+        return stack(top, refusal)
     choice = html.Div(
         menu(BATCH, "Show", options, view), className="question", hidden=len(batches) < 2
     )
-    return stack(top, choice, PLACE.layout())
+    return stack(top, refusal, choice, PLACE.layout())
+
+
+def _place_again() -> Component | None:
+    try:
+        if again := current_access().place_again:
+            again()
+    except AnatlasError as refusal:
+        return notice(f"The groups were edited, so some specimens must be placed again. {refusal}")
+    return None
 
 
 def connect(app: Dash) -> None:
@@ -105,16 +115,13 @@ def _group(result: PlaceResult, row: int) -> str:
 
 
 def _charts(result: PlaceResult, view: View) -> Charts:
-    def plane(scores: np.ndarray) -> np.ndarray:
-        return np.pad(scores, [(0, 0), (0, 1)]).T[:2]
-
     traces = []
     if modes := MODES.existing(view):
-        x, y = plane(modes.scores)
+        x, y = first_two(modes.scores)
         column = result.summary["settings"]["by"] or next(iter(colour_options(view)))
         cohort = coloured(Dots(x, y, names_of(modes.subjects), modes.subjects), column)
         traces = [trace | {"opacity": 0.55, "customdata": None} for trace in cohort]
-    x, y = plane(result.scores)
+    x, y = first_two(result.scores)
     new = Dots(x, y, _names(result), np.arange(len(x)))
     traces.append(new.trace({"color": INK, "symbol": "star", "size": 14}, name="New"))
     layout = with_legend(axes("Mode 1", "Mode 2", yaxis={"scaleanchor": "x"}), len(traces))

@@ -18,7 +18,7 @@ from frontend.pages import Page
 from frontend.scene import Scene, connect_scene, scene, scene_view
 from frontend.sketch import sketch_specimen
 from frontend.theme import ACCENT, SUBJECT, Trace, figures, object_colour
-from frontend.traces import Style, mesh_trace, packed, stroke_weight
+from frontend.traces import Style, mesh_trace, stroke_weight, table_of
 from frontend.view import View, follow
 from frontend.widgets import Options, chart, facts, hint, menu, notice, stage_card
 
@@ -116,10 +116,9 @@ def _scene(result: SparsityResult, step: int) -> tuple[Scene, Drawing]:
 def _picture_trace(picture: Image, result: SparsityResult) -> Trace:
     low, high = grey_range(picture, result.summary["settings"])
     (x0, y0), (dx, dy) = picture.voxel_to_world[:2, 2], picture.spacing
-    rows = picture.values.T
     return {
         "type": "heatmap",
-        "z": packed(rows) | {"shape": "{}, {}".format(*rows.shape)},
+        "z": table_of(picture.values.T),
         **{"x0": x0, "y0": y0, "dx": dx, "dy": dy, "zmin": low, "zmax": high},
         "colorscale": [[0, "black"], [1, "white"]],
         "showscale": False,

@@ -1,5 +1,6 @@
 """Every route and every Dash callback, asked for by every kind of visitor."""
 
+import gzip
 import re
 
 import pytest
@@ -303,6 +304,14 @@ def test_an_unknown_bundle_is_not_found(client):
 
 
 def test_a_browser_keeps_the_plotting_library(client):
-    first = client.get(PLOTLY_JS)
-    assert "no-store" not in first["Cache-Control"]
-    assert client.get(PLOTLY_JS, headers={"If-None-Match": first["ETag"]}).status_code == 304
+    plain, packed = (
+        client.get(PLOTLY_JS),
+        client.get(PLOTLY_JS, headers={"Accept-Encoding": "gzip"}),
+    )
+    assert packed["Cache-Control"] == "max-age=31536000"
+    assert gzip.decompress(packed.content) == plain.content
+
+
+def test_signing_in_again_leads_back_to_the_form_that_was_sent(client):
+    refusal = client.post("/studies/new/", headers={"Referer": "http://testserver/accounts/"})
+    assert refusal.url == "/accounts/login/?next=http%3A//testserver/accounts/"

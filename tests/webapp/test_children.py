@@ -8,7 +8,9 @@ from django.utils.html import escape
 
 from compute.analyses.catalogue import open_result
 from tests.webapp.cohorts import NAME, landmark_files, surface_files
+from tests.webapp.visiting import open_tab
 from webapp.runs.catalogue import of_a_study
+from webapp.runs.forms import CONCERNS
 from webapp.runs.models import Run
 from webapp.storage import local_folder, names_under
 from webapp.studies.models import StudyFile
@@ -59,6 +61,22 @@ def test_new_specimens_are_placed_without_joining_the_cohort(owner, atlas, work)
     assert len(owner.subjects()) == 8
 
 
+def test_new_specimens_are_placed_again_once_their_groups_are_edited(owner, atlas, work):
+    upload = owner.send(landmark_files(["new"], seed=1))
+    old = owner.ask(atlas, f"place?upload={upload}", by="group")
+    work()
+    for number in range(4):
+        owner.change(f"{NAME}{number}", values={"group": "control"})
+    assert old["id"] not in children(owner, atlas)
+    for _ in range(2):
+        assert "place-answer" in open_tab(owner.client, f"/r/{atlas}/", "placed")
+    work()
+    new = Run.objects.exclude(pk=old["id"]).get(analysis="place")
+    assert open_result(new.folder).groups == ["control", "mutant"]
+    owner.api("delete", f"/runs/{new.pk}")
+    assert not Run.objects.filter(analysis="place")
+
+
 def test_a_deleted_atlas_takes_its_children_and_their_uploads_along(owner, atlas, work):
     upload = owner.send(landmark_files(["new"], seed=1))
     owner.ask(atlas, f"place?upload={upload}")
@@ -74,9 +92,8 @@ def test_a_deleted_atlas_takes_its_children_and_their_uploads_along(owner, atlas
 def test_every_analysis_of_a_study_has_a_form_that_starts_it(checked, analysis):
     assert (f"new/{analysis.name}/" in checked.page()) == (analysis.source == "cohort")
     page = checked.page(f"new/{analysis.name}/")
-    assert all(
-        f'name="{key}"' in page for key in analysis.settings.model_fields if key != "objects"
-    )
+    wanted = set(analysis.settings.model_fields) - {"objects", *CONCERNS}
+    assert all(f'name="{key}"' in page for key in wanted)
     typed = {"source": "a", "target": "b"}
     started = checked.client.post(f"/studies/{checked.study}/new/{analysis.name}/", typed)
     assert escape(f"{analysis.title} 1") in checked.client.get(started.url).text
@@ -118,4 +135,5 @@ def test_a_zipped_project_runs_and_its_atlas_gets_modes(owner, work, shared, tmp
     run = owner.start("deformetrica")
     work()
     assert result(run).analysis == "atlas"
-    assert [each.state for each in Run.objects.filter(analysis="modes")] == ["done"]
+    followed = Run.objects.filter(parent=run["id"]).values_list("analysis", "state")
+    assert sorted(followed) == [("modes", "done"), ("texture", "done")]

@@ -4,24 +4,30 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compute.preparation.settings import FitSettings
-from webapp.runs.forms import SettingsForm
+from webapp.runs.forms import CONCERNS, SettingsForm
 from webapp.runs.models import Run
 from webapp.wording import value_in_words
 
 
 def submitted(typed, objects=()):
-    form = SettingsForm(FitSettings, typed, objects=objects)
+    form = SettingsForm(FitSettings, typed, objects=dict.fromkeys(objects, ()))
     return FitSettings.parse(form.given) if form.is_valid() else form.errors
 
 
-def test_the_form_and_the_api_show_every_setting(checked):
+def test_the_api_has_every_setting_and_the_form_those_that_bear_on_landmarks(checked):
     page = checked.page("new/atlas/")
     schemas = checked.client.get("/api/openapi.json").json()["components"]["schemas"]
     assert list(schemas["FitSettings"]["properties"]) == list(FitSettings.model_fields)
     for name, field in FitSettings.model_fields.items():
-        if name != "objects":
-            assert escape(field.description) in page
-            assert field.json_schema_extra["unit"] in page
+        shown = name == "missing_landmarks" or name not in [*CONCERNS, "objects"]
+        assert (escape(field.description) in page) == shown
+        assert field.json_schema_extra["unit"] in page or not shown
+
+
+def test_each_object_is_offered_the_settings_of_its_kind():
+    fields = SettingsForm(FitSettings, objects={"marks": ["landmarks"], "jaw": ["surface"]}).fields
+    widths = [name for name in fields if name.endswith("attachment_width")]
+    assert widths == ["attachment_width", "object1-attachment_width"]
 
 
 def test_the_suggestions_are_what_the_run_then_uses(checked, work):
@@ -39,7 +45,7 @@ def test_the_suggestions_are_what_the_run_then_uses(checked, work):
 def test_a_form_sent_as_it_was_shown_keeps_its_settings(width, align, frozen):
     values = {"deformation_width": width, "align": align, "freeze_control_points": frozen}
     values["objects"] = {"<b>": {"noise": width}}
-    shown = SettingsForm(FitSettings, given=values, objects=["a", "<b>"])
+    shown = SettingsForm(FitSettings, given=values, objects={"a": [], "<b>": []})
     typed = {field.name: str(field.value()) for field in shown if field.value() is not None}
     assert submitted(typed, ["a", "<b>"]) == FitSettings.parse(values)
 

@@ -26,6 +26,11 @@ def test_production_settings_pass_the_deployment_check(tmp_path):
     assert (tmp_path / "database/secret-key").stat().st_mode & 0o077 == 0
 
 
+def test_a_server_whose_workers_are_starting_logs_no_error(client, caplog):
+    assert client.get("/healthz").status_code == 503
+    assert not caplog.records
+
+
 def test_the_migrations_match_the_models():
     call_command("makemigrations", "--check", "--dry-run")
 

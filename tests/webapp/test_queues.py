@@ -91,6 +91,23 @@ def test_uploads_and_results_count_toward_storage_until_deleted(owner, atlas, se
     assert owner.announce({"a.vtk": 1000}).status_code == 201
 
 
+def test_an_empty_file_is_charged_a_block(owner, settings):
+    settings.USER_BYTES = 3 * 4096
+    assert owner.announce({"a": 0, "b": 0}).status_code == 201
+    assert "quota" in owner.announce({"a": 0, "b": 0}).text
+
+
+def test_the_files_of_someone_who_cannot_delete_them_are_charged_to_the_owner(owner, new_member):
+    other, member = new_member("other"), f"/studies/{owner.study}/members/other"
+    other.study = owner.study
+    owner.api("put", member, {"role": "editor"})
+    other.announce({"a.vtk": 5000})
+    assert (stored_bytes(owner.user), stored_bytes(other.user)) == (0, 5000)
+    for method in ("put", "delete"):
+        owner.api(method, member, {"role": "viewer"})
+        assert (stored_bytes(owner.user), stored_bytes(other.user)) == (5000, 0)
+
+
 def test_a_sweep_from_the_form_ends_side_by_side(checked, work):
     typed = {
         "max_iterations": 1,
@@ -104,7 +121,7 @@ def test_a_sweep_from_the_form_ends_side_by_side(checked, work):
     assert page.count("<iframe") == 3
 
 
-@pytest.mark.parametrize("values", ["1,2,3", "1 -2", "", "1,000"])
+@pytest.mark.parametrize("values", ["1,2,3", "1,2", "1 -2", "", "1,000"])
 def test_bad_values_of_a_sweep_start_nothing(checked, values):
     typed = {"sweep-setting": "noise", "sweep-values": values}
     page = checked.client.post(f"/studies/{checked.study}/new/atlas/", typed)

@@ -49,6 +49,15 @@ def test_a_link_keeps_the_groups_last_looked_at_and_no_other_column(owner, atlas
     assert shared == {"modes": {}, "classify": {"by": "group"}}
 
 
+def test_a_link_made_before_the_modes_are_done_gets_them(owner, atlas):
+    modes = Run.objects.filter(analysis="modes")
+    modes.update(state="running")
+    client, path = share(owner, atlas, **EVERYTHING)
+    assert b"/modes-1/" not in client.get(f"{path}result.zip").getvalue()
+    modes.update(state="done")
+    assert b"/modes-1/" in client.get(f"{path}result.zip").getvalue()
+
+
 def test_a_link_cannot_take_in_another_result(owner, atlas):
     check = str(Run.objects.get(analysis="check").pk)
     assert (

@@ -41,6 +41,12 @@ def calls(client, prefix):
         ]
 
 
+def open_tab(client, prefix, tab):
+    bodies = (body for each in calls(client, prefix) for body in each)
+    body = next(each for each in bodies if each["inputs"][0]["value"] == {"tab": tab})
+    return client.post(f"{prefix}_dash-update-component", body, "application/json").text
+
+
 def all_shown(client, prefix):
     """The text of the page, and of every callback's answers."""
     pages = [client.get(each) for each in (prefix, f"{prefix}_dash-layout")]

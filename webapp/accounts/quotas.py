@@ -1,19 +1,37 @@
 """How much one person may store and queue."""
 
 from django.conf import settings
-from django.db.models import Sum
+from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models.functions import Greatest
 
 from compute.errors import InputError
 from webapp.accounts.models import User
 from webapp.runs.models import ACTIVE, PREPARING, Run
-from webapp.studies.models import StudyFile
+from webapp.studies.models import Membership, Role, StudyFile
+from webapp.studies.permissions import studies_of
 from webapp.wording import bytes_in_words
+
+LEAST_BYTES = 4096
+"""What a file is charged, however small: it takes a row and a block of the disk."""
 
 
 def stored_bytes(user: User) -> int:
-    """The files that they have announced or sent, and the results of the runs they started."""
-    owned = StudyFile.objects.filter(upload__sender=user), Run.objects.filter(started_by=user)
-    return sum(each.aggregate(all=Sum("size", default=0))["all"] for each in owned)
+    """The files, announced or sent, and the results that are charged to them."""
+    files = _charged(user, StudyFile.objects.all(), "upload__study", "upload__sender")
+    runs = _charged(user, Run.objects.all(), "study", "started_by")
+    sizes = (files, Greatest("size", LEAST_BYTES, output_field=BigIntegerField())), (runs, "size")
+    return sum(rows.aggregate(all=Sum(size, default=0))["all"] for rows, size in sizes)
+
+
+def _charged(user: User, rows: QuerySet, study: str, author: str) -> QuerySet:
+    """A row is its author's while they can delete it, and then its study's owners'."""
+    editing = Membership.objects.filter(
+        study=OuterRef(study), user=OuterRef(author), role__gte=Role.EDITOR, user__is_active=True
+    )
+    edited, owned = (
+        Q(**{f"{study}__in": studies_of(user, role)}) for role in (Role.EDITOR, Role.OWNER)
+    )
+    return rows.filter(edited & Q(**{author: user}) | owned & ~Exists(editing))
 
 
 def require_room(user: User, size: int = 0, runs: int = 0) -> None:

@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from compute.analyses.catalogue import open_result
 from compute.analyses.fit_result import FitResult
+from compute.analyses.texture import textured_objects
 from compute.errors import InputError
 from compute.preparation.settings import Settings
 from compute.shapes.cohort import Table
@@ -32,13 +33,13 @@ from webapp.runs.catalogue import (
 )
 from webapp.runs.models import Run, State
 from webapp.storage import local_folder
-from webapp.studies.models import Role, Upload
+from webapp.studies.models import Role
 from webapp.studies.permissions import part_for
 from webapp.studies.table import table_for
 from webapp.studies.uploads import close_upload
 
 GROUPING = "by"
-UNASKED = {"atlas": "modes", "longitudinal": "modes"}
+UNASKED = ("modes", "texture")
 """Children that follow their parent by themselves, so that viewers and links have them."""
 
 
@@ -57,11 +58,11 @@ def children_of(parent: Run) -> list[Run]:
     """Those that today's table has not outdated, the one last asked for first."""
     table = table_today(parent)
     children = parent.children.exclude(state=State.CANCELLED).order_by("-asked")
-    return [
-        child
-        for child in children
-        if child.upload_id or child.question == _question(child.analysis, child.settings, table)
-    ]
+    return [each for each in children if _is_current(each, table)]
+
+
+def _is_current(child: Run, table: Table) -> bool:
+    return child.question == _question(child.analysis, child.settings, table)
 
 
 def settings_of(child: Run) -> Settings:
@@ -104,12 +105,26 @@ def ask(
         upload = close_upload(user, upload_id, aside=True) if upload_id else None
         if upload and upload.study_id != parent.study_id:
             raise InputError("That upload belongs to another study. Send the files to this one.")
-        return _queue(parent, user, name, settings, table, upload)
+        return _queue(parent, user, name, settings, table, upload=upload)
+
+
+@transaction.atomic
+def place_again(user: User, parent_id: UUID) -> None:
+    """Queue each upload of new specimens whose every answer the table has outdated."""
+    parent = part_for(user, Run.objects.all(), parent_id, Role.EDITOR)
+    placed = parent.children.exclude(upload=None).exclude(state=State.CANCELLED).order_by("created")
+    table = table_today(parent)
+    current = {each.upload_id for each in placed if _is_current(each, table)}
+    for old in {each.upload_id: each for each in placed if each.upload_id not in current}.values():
+        require_room(user, runs=1)
+        _queue(parent, user, old.analysis, old.settings, table, upload=old.upload, asked=old.asked)
 
 
 def follow(parent: Run) -> None:
-    if (name := UNASKED.get(parent.kind)) and parent.outcome["subjects"] > 2:
-        _queue(parent, parent.started_by, name, {}, table_today(parent))
+    if parent.kind in ("atlas", "longitudinal") and parent.outcome["subjects"] > 2:
+        textured = textured_objects(FitResult(parent.folder))
+        for name in UNASKED if textured else UNASKED[:1]:
+            _queue(parent, parent.started_by, name, {}, table_today(parent))
 
 
 def parent_for(user: User, parent_id: UUID, name: str) -> Run:
@@ -136,18 +151,11 @@ def _bring_forward(child: Run) -> None:
 
 
 def _queue(
-    parent: Run,
-    user: User | None,
-    name: str,
-    settings: dict[str, Any],
-    table: Table,
-    upload: Upload | None = None,
+    parent: Run, user: User | None, name: str, settings: dict[str, Any], table: Table, **fields: Any
 ) -> Run:
-    fields = {
+    fields |= {
         "title": analysis_named(name).title,
         "question": _question(name, settings, table),
         "inputs": {"table": list(table.items())},
     }
-    return protocol.enqueue(
-        parent.study, user, name, settings, parent=parent, upload=upload, **fields
-    )
+    return protocol.enqueue(parent.study, user, name, settings, parent=parent, **fields)

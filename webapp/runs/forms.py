@@ -1,7 +1,7 @@
 """Forms derived from settings models. The model validates; an empty field keeps its default."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
@@ -18,6 +18,17 @@ PER_OBJECT = "objects"
 FROM_THE_DATA = "automatic"
 Place = tuple[str, ...]
 """Where a value lies in the settings: (field,) or ("objects", object, field)."""
+Objects = Mapping[str, Collection[str]]
+"""The kinds that each object of a cohort comes in. With none, they are unknown."""
+CONCERNS = {
+    "metric": {"curves", "surface", "image"},
+    "attachment_width": {"curves", "surface", "image"},
+    "compression": {"curves", "surface"},
+    "streamlines": {"curves"},
+    "missing_landmarks": {"landmarks"},
+    "intensities": {"image"},
+}
+"""The settings that are left out of a form unless the cohort has one of these kinds."""
 
 
 def plain_number(typed: str) -> str:
@@ -64,7 +75,7 @@ class SettingsForm(forms.Form):
         data: Any = None,
         *,
         given: dict[str, Any] | None = None,
-        objects: Sequence[str] = (),
+        objects: Objects | None = None,
         offer: Offer | None = None,
     ) -> None:
         super().__init__(data, label_suffix="")
@@ -74,15 +85,17 @@ class SettingsForm(forms.Form):
         }
         self.places: dict[str, Place] = {}
         self.schemas: dict[str, dict[str, Any]] = {}
-        self._add(model, "", ())
+        objects = objects or {}
+        self._add(model, "", (), {kind for kinds in objects.values() for kind in kinds})
         if PER_OBJECT in model.model_fields and len(objects) > 1:
-            for number, name in enumerate(objects):
-                self._add(ObjectSettings, f"object{number}-", (PER_OBJECT, name))
+            for number, (name, kinds) in enumerate(objects.items()):
+                self._add(ObjectSettings, f"object{number}-", (PER_OBJECT, name), set(kinds))
 
-    def _add(self, model: type[Settings], prefix: str, within: Place) -> None:
+    def _add(self, model: type[Settings], prefix: str, within: Place, kinds: set[str]) -> None:
+        idle = {key for key, concerned in CONCERNS.items() if kinds and not kinds & concerned}
         properties = model.model_json_schema()["properties"]
         for key in sorted(properties, key=lambda key: "picks" not in properties[key]):
-            if key != PER_OBJECT:
+            if key not in {PER_OBJECT, *idle}:
                 name, schema = prefix + key, properties[key]
                 self.places[name], self.schemas[name] = (*within, key), schema
                 given = _at(self.given, self.places[name])
@@ -166,6 +179,8 @@ class SweepForm(forms.Form):
         key, values = self.cleaned_data.get("setting"), self.cleaned_data.get("values")
         if not self.errors and bool(key) != bool(values):
             self.add_error("values", "Choose a setting and give its values, or leave both empty.")
+        elif values and len(values) == 1:
+            self.add_error("values", "Give two or more values, with spaces between them.")
         elif key and values:
             try:
                 for value in values:

@@ -32,6 +32,15 @@ class Standing:
         return self.check if self.check and self.check.done else None
 
     @property
+    def kinds(self) -> dict[str, list[str]]:
+        """Those of each object that was read. A stored reading may give only their names."""
+        outcome = self.read.outcome if self.read else {}
+        found: dict[str, list[str]] = {name: [] for name in outcome.get("objects", ())}
+        for name, kind in outcome.get("kinds", ()):
+            found.setdefault(name, []).append(kind)
+        return found
+
+    @property
     def latest(self) -> Run | None:
         return self.check or self.reading
 

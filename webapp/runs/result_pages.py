@@ -1,7 +1,8 @@
 """The Dash app behind Django. A request reaches only the result that it was authorised for here."""
 
+import gzip
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from io import BytesIO
 from typing import Any
@@ -13,6 +14,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.middleware.csrf import get_token
 from django.urls import reverse
+from django.utils.cache import patch_vary_headers
 from django.views.decorators.clickjacking import xframe_options_sameorigin
 from django.views.decorators.http import require_safe
 
@@ -29,6 +31,10 @@ from webapp.runs.services import result_for
 
 PARTS = ("", "_dash-layout", "_dash-dependencies", "_dash-update-component")
 
+Packer = Callable[[bytes], bytes]
+
+_zip_reply: Packer = partial(gzip.compress, compresslevel=1)
+_zip_bundle: Packer = cache(partial(gzip.compress, compresslevel=4))
 _starting = threading.Lock()
 
 
@@ -51,6 +57,7 @@ def page(request: SignedInRequest, run_id: UUID, part: str = "") -> HttpResponse
         table=cache(partial(children.table_today, run)) if followers else None,
         atlas_url=f"{reverse('new-run', args=[run.study_id, ATLAS])}?like={run_id}" * editor,
         archive_url=reverse("api:download", args=[run_id]),
+        place_again=partial(children.place_again, user, run_id) if editor else None,
         placing_url=reverse("new-child", args=[run_id, placing[0]]) if editor and placing else "",
     )
     return answer(request, part, access)
@@ -82,7 +89,7 @@ def answer(request: HttpRequest, part: str, access: Access) -> HttpResponse:
     response = _forward(request, part, {ACCESS_KEY: access})
     response["Cache-Control"] = "private, no-store"
     response["Content-Security-Policy"] = content_policy(_script_hashes(), inline_styles=True)
-    return response
+    return _zipped(request, response, _zip_reply)
 
 
 @cache
@@ -95,6 +102,15 @@ def _script_hashes() -> Sequence[str]:
 def bundle(request: HttpRequest, name: str) -> HttpResponse:
     response = _forward(request, name, {})
     response.setdefault("Cache-Control", "public, no-cache")  # Kept, and checked by its ETag.
+    return _zipped(request, response, _zip_bundle)
+
+
+def _zipped(request: HttpRequest, response: HttpResponse, pack: Packer) -> HttpResponse:
+    """Django's middleware would pack the same 5 MB for each browser, and replies too slowly."""
+    patch_vary_headers(response, ["Accept-Encoding"])
+    if response.status_code == 200 and "gzip" in request.headers.get("Accept-Encoding", ""):
+        response.content = pack(response.content)
+        response["Content-Encoding"], response["Content-Length"] = "gzip", len(response.content)
     return response
 
 

@@ -1,7 +1,7 @@
 """What members do with runs."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -120,9 +120,11 @@ def delete_run(user: User, run_id: UUID) -> Study:
     run = part_for(user, Run.objects.exclude(analysis__in=PREPARING), run_id, Role.EDITOR)
     if not run.study.owned and run.started_by != user:
         raise InputError("Only an owner of the study, or whoever started a run, may delete it.")
-    if not run.study.owned and Link.objects.filter(Q(run=run) | Q(children=run)).exists():
+    placed_again = Q(upload=run.upload_id) if run.upload_id else Q()
+    going = Run.objects.filter(Q(pk=run.pk) | Q(parent=run) | placed_again)
+    if not run.study.owned and Link.objects.filter(Q(run=run) | Q(children__in=going)).exists():
         raise InputError(f"A link shows {run}. Ask an owner of the study to delete it.")
-    for each in [*run.children.all(), run]:
+    for each in going:
         discard(each.key)
         each.delete()
     transaction.on_commit(discard_abandoned_uploads)
@@ -131,14 +133,14 @@ def delete_run(user: User, run_id: UUID) -> Study:
 
 def download(user: User, run_id: UUID) -> StreamingHttpResponse:
     run = result_for(user, run_id)
-    return archive_of(run, [child for child in children_of(run) if child.done])
+    return archive_of(run, children_of(run))
 
 
-def archive_of(run: Run, children: Sequence[Run]) -> StreamingHttpResponse:
+def archive_of(run: Run, children: Iterable[Run]) -> StreamingHttpResponse:
     """The result folder, with its children's inside, as a zip that is made while it is sent."""
     name = slugify(f"{run.study.name} {run.title}", allow_unicode=True)
     archive, numbers = ZipStream.from_path(run.folder, arcname=name), Counter[str]()
-    for child in children:
+    for child in (each for each in children if each.done):
         numbers[child.analysis] += 1
         archive.add_path(child.folder, f"{name}/{child.analysis}-{numbers[child.analysis]}")
     headers = {

@@ -35,7 +35,8 @@ from webapp.studies.table import included_names, table_for
 def prepare(request: SignedInRequest, study_id: UUID) -> HttpResponse:
     study = study_for(request.user, study_id, Role.EDITOR)
     model, given = analysis_named(CHECK).settings, pipeline.preparation_of(study)
-    form = SettingsForm(model, request.POST or None, given=given)
+    objects = pipeline.standing_of(study).kinds
+    form = SettingsForm(model, request.POST or None, given=given, objects=objects)
     if not form.is_valid():
         return render(request, "runs/preparation.html", {"study": study, "form": form})
     services.start_run(request.user, study_id, CHECK, form.given)
@@ -101,12 +102,15 @@ def _form(request: SignedInRequest, study: Study, analysis: Analysis) -> Setting
     runs = {str(run.pk): run for run in pipeline.analyses_of(study)} if request.GET else {}
     like = runs.get(request.GET.get("like", ""))
     asked = {key: value for key, value in request.GET.items() if key != PER_OBJECT}
-    names = included_names(study)
+    names, of_cohort = included_names(study), analysis.source != FILES
+    if of_cohort:
+        services.reading_of(study)
+    prepared = services.as_prepared(request.user, study.pk, analysis.name, {})
     return SettingsForm(
         analysis.settings,
         request.POST or None,
-        given=(like.settings if like else pipeline.preparation_of(study)) | asked,
-        objects=[] if analysis.source == FILES else services.reading_of(study).outcome["objects"],
+        given=(like.settings if like else prepared) | asked,
+        objects=pipeline.standing_of(study).kinds if of_cohort else None,
         offer=Offer(names, table_for(study, names)),
     )
 

@@ -136,10 +136,12 @@ def _read(claim: Claim, out: Path, observe: Observer) -> Made:
         else:
             cohort = read_laid_out(source, claim.run.settings["labels"], observe)
         cohort.save(*_cohort_files(claim_folder(out)))
-    objects = list(dict.fromkeys(name for each in cohort.specimens for name in each))
-    meshes = (mesh for each in cohort.specimens for mesh in each.values())
-    outcome["landmarks"] = any(mesh.kind != "surface" and not mesh.image for mesh in meshes)
-    return Made(outcome | {"subjects": len(cohort), "objects": objects}, cohort.findings, cohort)
+    kinds = dict.fromkeys(
+        (name, "image" if mesh.image else mesh.kind)
+        for each in cohort.specimens
+        for name, mesh in each.items()
+    )
+    return Made(outcome | {"subjects": len(cohort), "kinds": list(kinds)}, cohort.findings, cohort)
 
 
 def _analyse(run: Run, out: Path, observe: Observer) -> Result:

@@ -18,7 +18,7 @@ from compute.shapes.cohort import Table
 from frontend.access import Disclosure
 from webapp.accounts.models import User
 from webapp.runs.catalogue import picked
-from webapp.runs.children import children_of, latest_grouping, settings_of, table_today
+from webapp.runs.children import UNASKED, children_of, latest_grouping, settings_of, table_today
 from webapp.runs.models import PREPARING, Run, State
 from webapp.sharing.models import Link
 from webapp.studies.models import Role
@@ -38,10 +38,19 @@ def is_of_individuals(run: Run) -> bool:
     return Result(run.folder).summary.get("subjects", 0) <= 2
 
 
-def usual_children(finished: Sequence[Run]) -> list[Run]:
+def offered_children(run: Run) -> list[Run]:
+    """The finished ones, and the modes even before they are, since a link's list is fixed."""
+    return [
+        child
+        for child in children_of(run)
+        if child.done or (child.active and child.analysis in UNASKED)
+    ]
+
+
+def usual_children(offered: Sequence[Run]) -> list[Run]:
     """The latest of each kind that uses no column but the groups last looked at."""
-    allowed, latest = {latest_grouping(finished)}, dict[str, Run]()
-    for run in finished:
+    allowed, latest = {latest_grouping(offered)}, dict[str, Run]()
+    for run in offered:
         settings = settings_of(run)
         numbered = getattr(settings, "related", None)  # A result keeps only who is related to whom.
         if not run.upload_id and set(picked(settings, "column")) <= allowed | {numbered}:
@@ -65,13 +74,13 @@ def create_link(
         raise InputError(f"A link lasts 1 to {MOST_DAYS} days, or until it is revoked.")
     if len(view) > VIEW_LENGTH:
         raise InputError(f"A link's view may have {VIEW_LENGTH} characters. Reset it, then share.")
-    finished = [child for child in children_of(run) if child.done]
+    offered = offered_children(run)
     if children is None:
-        children = [child.pk for child in usual_children(finished)]
-    if not set(children) <= {child.pk for child in finished}:
+        children = [child.pk for child in usual_children(offered)]
+    if not set(children) <= {child.pk for child in offered}:
         raise InputError(f"An analysis that you chose is no current result of {run}. Choose again.")
     expires = timezone.now() + timedelta(days=days) if days else None
-    shown, table = [child for child in finished if child.pk in children], table_today(run)
+    shown, table = [child for child in offered if child.pk in children], table_today(run)
     link = Link.objects.create(
         study=run.study,
         run=run,

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST, require_safe
 from frontend.access import Access, Disclosure
 from webapp.accounts.models import SignedInRequest
 from webapp.runs import result_pages
-from webapp.runs.children import GROUPING, children_of, settings_of
+from webapp.runs.children import GROUPING, settings_of
 from webapp.runs.forms import settings_in_words
 from webapp.runs.models import Run
 from webapp.runs.services import archive_of
@@ -49,10 +49,10 @@ class LinkForm(forms.Form):
 def share(request: SignedInRequest, run_id: UUID) -> HttpResponse:
     """The panel on a run's page."""
     run = services.shareable(request.user, run_id)
-    finished = [child for child in children_of(run) if child.done]
-    initial = {"children": [child.pk for child in services.usual_children(finished)]}
+    offered = services.offered_children(run)
+    initial = {"children": [child.pk for child in services.usual_children(offered)]}
     form = LinkForm(request.POST if request.method == "POST" else None, initial=initial)
-    form.fields["children"].choices = [(each.pk, _described(each)) for each in finished]  # type: ignore[attr-defined]
+    form.fields["children"].choices = [(each.pk, _described(each)) for each in offered]  # type: ignore[attr-defined]
     individuals = services.is_of_individuals(run)
     if form.is_valid():
         typed = form.cleaned_data
@@ -124,7 +124,7 @@ def archive(request: HttpRequest, link_id: UUID) -> HttpResponseBase:
     link = _held(request, link_id)
     if not link.gives_archive:
         raise Http404
-    return archive_of(link.run, list(link.children.order_by("-asked")))
+    return archive_of(link.run, link.children.order_by("-asked"))
 
 
 def _held(request: HttpRequest, link_id: UUID) -> Link:

@@ -17,7 +17,7 @@ from django.utils import timezone
 from compute.errors import InputError
 from compute.files.limits import Limits
 from webapp.accounts.models import User
-from webapp.accounts.quotas import require_room
+from webapp.accounts.quotas import LEAST_BYTES, require_room
 from webapp.runs.models import Run
 from webapp.runs.pipeline import queue_reading
 from webapp.storage import store_file
@@ -57,7 +57,7 @@ def files_of(study: Study) -> QuerySet[StudyFile]:
 def begin_upload(user: User, study_id: UUID, files: Sequence[Announced]) -> Upload:
     study = study_for(user, study_id, Role.EDITOR)
     _require_within_limits(files)
-    require_room(user, size=sum(file.size for file in files))
+    require_room(user, size=sum(max(file.size, LEAST_BYTES) for file in files))
     paths = [safe_path(file.path) for file in files]
     path, count = Counter(paths).most_common(1)[0]
     if count > 1:

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from compute.files.limits import Limits
+from frontend.app import PLOTLY_JS
 from webapp.accounts.models import SignedInRequest
 from webapp.runs import pipeline
 from webapp.runs.catalogue import ATLAS, FILES, GROWTH, about, of_a_study
@@ -30,7 +31,7 @@ FINDINGS_A_PAGE = 10
 def index(request: SignedInRequest) -> HttpResponse:
     present = Count("subjects", filter=Q(subjects__position__isnull=False))
     studies = studies_of(request.user).annotate(size=present).order_by("demo", "-created")
-    return render(request, "studies/index.html", {"studies": studies})
+    return render(request, "studies/index.html", {"studies": studies, "plotly": PLOTLY_JS})
 
 
 @require_POST
@@ -62,7 +63,8 @@ def show(request: SignedInRequest, study_id: UUID) -> HttpResponse:
 def _offers(study: Study, standing: pipeline.Standing) -> dict[str, Any]:
     """The analyses that an editor can start now, besides the atlas."""
     offered = [each for each in of_a_study() if each.name != ATLAS and study.editable]
-    if standing.read and standing.read.outcome.get("landmarks") is False:
+    kinds = {kind for each in standing.kinds.values() for kind in each}
+    if kinds and kinds <= {"surface", "image"}:
         offered = [each for each in offered if each.name != GROWTH]
     readable = standing.read and standing.read.outcome["subjects"]
     project = standing.reading and standing.reading.outcome.get("project")
