@@ -19,6 +19,7 @@ from compute.deformation.model import Deformation
 from compute.device import Device, choose_device
 from compute.errors import InputError
 from compute.kernels.threads import using_threads
+from compute.preparation.guide import GUIDE_FILE
 from compute.preparation.plan import Plan
 from compute.preparation.prepare import Prepared
 from compute.preparation.settings import MachineSettings
@@ -189,6 +190,8 @@ def write_fit(
     if fit.weights:
         np.savez(folder / WEIGHTS, *(fit.weights.get(name, []) for name in fit.template))
     np.save(folder / "transforms.npy", prepared.transforms)
+    if prepared.guide:
+        prepared.guide.save(folder / GUIDE_FILE)
     prepared.cohort.save(folder / "subjects.npz", folder / "subjects.json")
     targets = prepared.cohort.specimens
     measured = write_fits(folder, fit.template, fit.deformation, fit.momenta, targets, observe)

@@ -11,18 +11,14 @@ from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import descend
 from compute.checkpoints import in_parts
 from compute.device import choose_device
+from compute.preparation.guide import GUIDE_FILE, Guide
 from compute.preparation.newcomers import conformed
 from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import prepare
-from compute.preparation.procrustes import closest_orthogonal
 from compute.preparation.settings import FitSettings, MachineSettings
 from compute.progress import Observer, Progress, reporting
 from compute.shapes.cohort import Cohort
-from compute.shapes.mesh import Specimen, all_points
 from compute.statistics.space import Array
-
-_GUIDES = 6
-"""How many of the atlas's subjects show where its frame lies."""
 
 
 class Registered(NamedTuple):
@@ -40,7 +36,9 @@ def register_in(
     """One at a time, so that a specimen's answer does not depend on which others came with it."""
     device, settings = choose_device(machine.device), _settings(atlas, new, mirror)
     new = conformed(new, atlas.template)
-    prepared = prepare(new, settings, observe, reference=_reference(atlas, settings, observe))
+    stored = atlas.folder / GUIDE_FILE
+    guide = Guide.load(stored) if stored.exists() else None
+    prepared = prepare(new, settings, observe, reference=atlas.template, guide=guide)
     prepared.require_usable()
     targets = prepared.cohort.specimens
     start = atlas.template, atlas.control_points
@@ -71,26 +69,3 @@ def _settings(atlas: FitResult, new: Cohort, mirror: str | None) -> FitSettings:
     frozen = {"freeze_control_points": True, "missing_landmarks": "estimate", "mirror": mirror}
     known = {name: own[name] for name in FitSettings.model_fields if name in own}
     return FitSettings.parse(known | frozen | {"sparsity": 0})  # its control points are chosen
-
-
-def _reference(atlas: FitResult, settings: FitSettings, observe: Observer) -> Specimen:
-    """The template, posed and sized so that aligning the atlas's own subjects leaves them be.
-
-    They were aligned with each other, before there was a template. Aligning onto the template as it
-    lies would give every new specimen the same small offset, which would then be read as shape.
-    """
-    if settings.align == "none":
-        return atlas.template
-    count = len(atlas.momenta)
-    few = Cohort(atlas.cohort.names, atlas.targets).select(range(0, count, -(-count // _GUIDES)))
-    unmirrored = settings.model_copy(update={"mirror": None})
-    transforms = prepare(few, unmirrored, observe, reference=atlas.template).transforms
-    centre = all_points(atlas.template).mean(axis=0)
-    linear = np.median(transforms[:, :-1, :-1], axis=0)
-    moved = np.median(transforms[:, :-1] @ np.append(centre, 1), axis=0)
-    scale = np.linalg.norm(transforms[:, :-1, 0], axis=1)
-    back = closest_orthogonal(linear) / np.median(scale)
-    return {
-        name: replace(mesh, points=centre + (mesh.points - moved) @ back)
-        for name, mesh in atlas.template.items()
-    }

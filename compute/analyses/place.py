@@ -185,12 +185,12 @@ def _judged(
     known, trained, blocks = asked.atlas.momenta, chosen.subjects, chosen.blocks
     cohort, new = np.split(asked.embed(np.concatenate([known, momenta])), [len(known)])
     axes = mode_momenta(cohort, asked.embed(known))
-    usual = Typicality.of(cohort[trained], labels, blocks)
+    usual = Typicality(cohort[trained], labels, blocks)
     verdict = Classifier(cohort[trained], blocks).classify(labels[None], labels.max() + 1, new)
     return {
         "scores": (new - cohort.mean(axis=0)) @ axes.T,
         "probabilities": probabilities(verdict.log_likelihoods[0]),
-        "atypicality": usual.scores(usual.distances(new).min(axis=1)),
+        "atypicality": usual.scores(new).min(axis=1),
     }, usual.threshold
 
 

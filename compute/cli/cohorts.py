@@ -1,45 +1,40 @@
 """Commands that run one analysis on a cohort, and the report on a result of any kind."""
 
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from compute.analyses.results import Analysis, claim_folder
 from compute.cli import fits
 from compute.cli.options import Command, Labels, Out, Table, with_settings
-from compute.cli.progress import progress_bar
+from compute.cli.progress import progress_bar, show_findings
+from compute.files.cohorts import read_cohort
 from compute.preparation.settings import Settings
 
 
-def of_cohort(analysis: Analysis, description: str) -> Command:
+def command_for(analysis: Analysis) -> Command:
     @with_settings(analysis.settings)
     def command(
-        cohort: Annotated[
-            Path, typer.Argument(help="A folder, a zip or a file of many specimens.")
-        ],
+        cohort: fits.CohortPath,
         out: Out,
         settings: Settings,
         table: Table = None,
         labels: Labels = None,
     ) -> None:
-        from compute.files.cohorts import read_cohort
-
         claim_folder(out)
         with progress_bar() as observe:
             read = read_cohort(cohort, table, labels=labels, observe=observe)
             result = analysis.run(read, out, settings, observe)
         report(result)
 
-    command.__doc__ = description
     return command
 
 
 def report(result: Any) -> None:
     summary = result.summary
     if result.analysis in ("transport", "longitudinal"):
-        _say(f"[{finding.severity}] {finding}" for finding in result.cohort.findings)
+        show_findings(result.cohort.findings)
         conclusion = summary.get("conclusion") or result.conclusion
         _say([summary.get("stop_message"), conclusion, f"The result is in {result.folder}"])
         return

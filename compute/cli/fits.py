@@ -8,7 +8,7 @@ import typer
 
 from compute.analyses.fit_result import FitResult
 from compute.analyses.results import claim_folder
-from compute.cli.progress import progress_bar
+from compute.cli.progress import progress_bar, show_findings
 from compute.files import cohorts
 from compute.preparation.settings import FitSettings
 
@@ -20,7 +20,6 @@ Template = Annotated[
 ControlPoints = Annotated[
     Path | None, typer.Option(help="A text file of first control points, one to a row.")
 ]
-_FINDINGS_SHOWN = 20
 
 
 def fit_cohort(
@@ -46,12 +45,7 @@ def fit_cohort(
 
 
 def report(result: FitResult) -> None:
-    findings = sorted(result.cohort.findings, key=lambda finding: finding.severity != "warning")
-    shown = max(_FINDINGS_SHOWN, sum(finding.severity == "warning" for finding in findings))
-    for finding in findings[:shown]:
-        typer.echo(f"[{finding.severity}] {finding}")
-    if len(findings) > shown:
-        typer.echo(f"{len(findings) - shown} more findings are in subjects.json.")
+    show_findings(result.cohort.findings)
     summary = result.summary
     before, after = (sum(each) / len(each) for each in summary["distances"].values())
     typer.echo(

@@ -8,15 +8,14 @@ import typer
 from compute.analyses.growth_result import MatchingResult
 from compute.analyses.growth_settings import GrowthSettings, InferenceSettings
 from compute.cli.options import Out, Table, with_settings
-from compute.cli.progress import progress_bar
+from compute.cli.progress import progress_bar, show_findings
 from compute.errors import InputError
 from compute.shapes.findings import Finding
 
 
 def report_findings(result: MatchingResult) -> None:
-    for finding in result.subjects["findings"]:
-        if finding["severity"] != "note":
-            typer.echo(f"[{finding['severity']}] {Finding(**finding)}")
+    findings = [Finding(**each) for each in result.subjects["findings"]]
+    show_findings(each for each in findings if each.severity != "note")
 
 
 @with_settings(InferenceSettings)

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 
 from compute import __version__
 from compute.errors import AnatlasError
@@ -33,7 +34,7 @@ COMMANDS = {
     "adopt": "Import a Deformetrica output folder as an atlas.",
     "export": "Write a result's tables and its methods paragraph.",
 }
-"""The modules of this package that define a `command`, with their lines in the help."""
+"""Each is the `command` of this package's module of that name, or derived from its analysis."""
 PLUGINS = {
     "serve": "Start the web app with its workers.",
     "worker": "Start one worker for a server elsewhere.",
@@ -62,11 +63,17 @@ def _usage() -> str:
 
 
 def _load(name: str) -> Callable[..., None]:
-    if name in COMMANDS:
-        return import_module(f"compute.cli.{name}").command
-    from importlib.metadata import entry_points
+    if name in PLUGINS:
+        from importlib.metadata import entry_points
 
-    return entry_points(group="anatlas.commands")[name].load()
+        return entry_points(group="anatlas.commands")[name].load()
+    if find_spec(f"compute.cli.{name}"):
+        return import_module(f"compute.cli.{name}").command
+    analysis = import_module(f"compute.analyses.{name}").ANALYSIS
+    kind = "questions" if analysis.source == "atlas" else "cohorts"
+    command = import_module(f"compute.cli.{kind}").command_for(analysis)
+    command.__doc__ = COMMANDS[name]
+    return command
 
 
 def _run(name: str, arguments: list[str]) -> None:
@@ -78,12 +85,10 @@ def _run(name: str, arguments: list[str]) -> None:
     app.command(name, context_settings=context)(command)
     try:
         app(arguments, prog_name=f"anatlas {name}")
-    except AnatlasError as error:
+    except (AnatlasError, OSError) as error:
         sys.exit(f"Error: {error}")
     except MemoryError:
         sys.exit("Error: this machine ran out of memory. Use fewer subjects or wider kernels.")
-    except OSError as error:
-        sys.exit(f"Error: {error}")
 
 
 if __name__ == "__main__":

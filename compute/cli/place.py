@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from compute.analyses.inquiry import open_atlas
 from compute.analyses.place import ANALYSIS, PlaceSettings
 from compute.cli.options import Labels, Out, with_settings
+from compute.cli.progress import show_findings
 from compute.cli.questions import AtlasFolder, NewTable, ask, report
 
 
@@ -22,9 +24,10 @@ def command(
     """Align new specimens onto a frozen atlas, then register, score and classify them."""
     from compute.files.cohorts import read_cohort
 
+    fit = open_atlas(atlas)
+    if labels is None and any(mesh.image for mesh in fit.template.values()):
+        labels = False
     new = read_cohort(specimens, labels=labels)
-    result = ask(ANALYSIS, atlas, out, settings, table, specimens=new)
-    for finding in result.findings:
-        if finding.severity == "warning":
-            typer.echo(f"[{finding.severity}] {finding}")
+    result = ask(ANALYSIS, fit, out, settings, table, specimens=new)
+    show_findings(result.findings)
     report(result)

@@ -1,13 +1,25 @@
-"""The terminal's progress bar. It writes to standard error, and a log gets a line now and then."""
+"""What a command says on the way: progress on standard error, and findings."""
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from compute.progress import Observer, Progress
+from compute.shapes.findings import Finding
 
 _SECONDS_BETWEEN_LINES = 10
+_FINDINGS_SHOWN = 20
+
+
+def show_findings(findings: Iterable[Finding]) -> None:
+    """Every warning, and the rest as far as they are few."""
+    ranked = sorted(findings, key=lambda finding: finding.severity != "warning")
+    shown = max(_FINDINGS_SHOWN, sum(finding.severity == "warning" for finding in ranked))
+    for finding in ranked[:shown]:
+        print(f"[{finding.severity}] {finding}")
+    if len(ranked) > shown:
+        print(f"{len(ranked) - shown} more findings are in subjects.json.")
 
 
 def _details(progress: Progress) -> str:
@@ -35,6 +47,7 @@ class _Log:
 
 @contextmanager
 def progress_bar() -> Iterator[Observer]:
+    """A log gets a line now and then in its place."""
     if not sys.stderr.isatty():
         yield _Log()
         return

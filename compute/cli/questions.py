@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from compute.analyses.child import ChildResult
+from compute.analyses.fit_result import FitResult
 from compute.analyses.inquiry import open_atlas
 from compute.analyses.results import Analysis
 from compute.cli.options import Command, Out, with_settings
-from compute.cli.progress import progress_bar
+from compute.cli.progress import progress_bar, show_findings
 from compute.preparation.settings import Settings
 
 AtlasFolder = Annotated[Path, typer.Argument(help="The folder that `anatlas atlas` wrote.")]
@@ -18,25 +19,27 @@ NewTable = Annotated[
 ]
 
 
-def question(analysis: Analysis, description: str) -> Command:
+def command_for(analysis: Analysis) -> Command:
     @with_settings(analysis.settings)
     def command(atlas: AtlasFolder, out: Out, settings: Settings, table: NewTable = None) -> None:
-        report(ask(analysis, atlas, out, settings, table))
+        report(ask(analysis, open_atlas(atlas), out, settings, table))
 
-    command.__doc__ = description
     return command
 
 
 def ask(
-    analysis: Analysis, atlas: Path, out: Path, settings: Settings, table: Path | None, **more: Any
+    analysis: Analysis,
+    fit: FitResult,
+    out: Path,
+    settings: Settings,
+    table: Path | None,
+    **more: Any,
 ) -> Any:
-    fit = open_atlas(atlas)
     if table:
         from compute.files.subject_table import join_table
 
         more["table"], findings = join_table(table, fit.cohort.names)
-        for finding in findings:
-            typer.echo(f"[{finding.severity}] {finding}")
+        show_findings(findings)
     with progress_bar() as observe:
         return analysis.run(fit, out, settings, observe, **more)
 

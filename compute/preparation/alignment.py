@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from compute.preparation.extent import Array, Extent, extent_of
+from compute.preparation.extent import Array, extent_of
+from compute.preparation.guide import Guide
 from compute.preparation.layout import counted
 from compute.preparation.member import Member, mapped
 from compute.preparation.placement import Placement
@@ -19,28 +20,37 @@ UNALIGNED_TURN, UNALIGNED_SHIFT = 30.0, 0.5
 """In degrees and radii. Without alignment, a subject that lies further off is pointed out."""
 
 
+def guide_of(reference: Member, members: Sequence[Member]) -> Guide:
+    specimen = reference.specimen
+    size = extent_of(specimen.values()).radius
+    if _led_by_landmarks([*members, reference]):
+        points = landmarks_of(specimen)
+        return Guide(points.mean(axis=0), size, points)
+    from compute.preparation.patches import sketch_of
+
+    sketch = sketch_of(specimen)
+    return Guide(sketch.extent.centre, size, sketch)
+
+
 def place(
-    members: Sequence[Member], reference: Member | None, mode: str, observe: Observer
-) -> tuple[Placement, Array]:
-    """How to align each subject, and the point that their centres go to."""
-    specimens = [member.specimen for member in members]
-    everyone = [*specimens, reference.specimen] if reference else specimens
-    if all(_led_by_landmarks(each) for each in everyone):
-        target = landmarks_of(reference.specimen) if reference else None
+    members: Sequence[Member], radii: Array, guide: Guide | None, mode: str, observe: Observer
+) -> tuple[Placement, Guide]:
+    """How to align each subject, onto the guide or else onto one that is found on the way."""
+    specimens, target = [member.specimen for member in members], guide.shape if guide else None
+    if isinstance(target, np.ndarray) or (target is None and _led_by_landmarks(members)):
         shapes = np.array([landmarks_of(each) for each in specimens])
         placement = place_landmarks(shapes, target, keep_size=mode != "similarity")
-        origin = None if target is None else target.mean(axis=0)
     else:
         from compute.preparation.patches import sketch_of
         from compute.preparation.poses import place_sketches
 
-        anchor = sketch_of(reference.specimen) if reference else None
         sketches = mapped(sketch_of, specimens, "Sampling", observe)
-        placement = place_sketches(sketches, anchor, observe, upright=bool(members[0].images))
-        origin = anchor.extent.centre if anchor else None
-    if origin is not None:
-        return placement, origin
-    return _in_own_frame(placement), placement.centres.mean(axis=0)
+        placement = place_sketches(sketches, target, observe, upright=bool(members[0].images))
+    if guide:
+        return placement, guide
+    back = _least_turn(placement)
+    found = Guide(placement.centres.mean(axis=0), float(np.median(radii)), placement.target)
+    return placement._replace(rotations=back @ placement.rotations), found.turned(back)
 
 
 def move_into_place(
@@ -53,12 +63,12 @@ def move_into_place(
 
 
 def unaligned_findings(
-    members: Sequence[Member], placement: Placement, origin: Array, extents: Sequence[Extent]
+    members: Sequence[Member], placement: Placement, origin: Array, radii: Array
 ) -> list[Finding]:
     """For a cohort that is to be fitted as it lies."""
     traces = np.trace(placement.rotations, axis1=1, axis2=2) + (3 - len(origin))
     turns = np.degrees(np.arccos(np.clip((traces - 1) / 2, -1, 1)))
-    shifts = np.linalg.norm(placement.centres - origin, axis=1) / [each.radius for each in extents]
+    shifts = np.linalg.norm(placement.centres - origin, axis=1) / radii
     off = np.flatnonzero((turns > UNALIGNED_TURN) | (shifts > UNALIGNED_SHIFT))
     if not len(off):
         return []
@@ -76,7 +86,11 @@ def landmarks_of(specimen: Specimen) -> Array:
     return np.concatenate([mesh.points for mesh in meshes if mesh.kind == "landmarks"])
 
 
-def _led_by_landmarks(specimen: Specimen) -> bool:
+def _led_by_landmarks(members: Sequence[Member]) -> bool:
+    return all(_landmarks_fix_pose(member.specimen) for member in members)
+
+
+def _landmarks_fix_pose(specimen: Specimen) -> bool:
     kinds = {mesh.kind for mesh in specimen.values()}
     if "landmarks" not in kinds or len(kinds) == 1:
         return "landmarks" in kinds
@@ -86,9 +100,8 @@ def _led_by_landmarks(specimen: Specimen) -> bool:
     return bool(spread > (SMALLEST_LANDMARK_SPREAD * extent_of(specimen.values()).radius) ** 2)
 
 
-def _in_own_frame(placement: Placement) -> Placement:
-    """Turn the whole cohort so that its subjects turn as little as they can, in least squares."""
+def _least_turn(placement: Placement) -> Array:
+    """The turn of the whole cohort that leaves its subjects turned least, in least squares."""
     # Favouring the better fit a little settles a tie, such as two subjects half a turn apart.
     weights = 1 - 1e-3 * placement.distances
-    back = closest_orthogonal(np.tensordot(weights, placement.rotations, 1)).T
-    return placement._replace(rotations=back @ placement.rotations)
+    return closest_orthogonal(np.tensordot(weights, placement.rotations, 1)).T

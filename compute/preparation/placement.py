@@ -1,11 +1,14 @@
 """What either way of aligning finds out about a cohort."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from compute.preparation.extent import Array
 from compute.preparation.topology import Mask, Numbers
+
+if TYPE_CHECKING:
+    from compute.preparation.patches import Sketch
 
 NOISE = 0.004
 """Distances, as a share of the radius, that differ by less than this are equal."""
@@ -22,6 +25,8 @@ class Placement(NamedTuple):
     """From the cohort's mean shape or the reference, with both scaled to radius 1."""
     mirrored_distances: Array
     """The same for each subject's mirror image."""
+    target: "Array | Sketch"
+    """That mean shape or reference."""
 
 
 def looks_mirrored(distances: Array, mirrored_distances: Array) -> Mask:

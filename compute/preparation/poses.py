@@ -61,14 +61,13 @@ def place_sketches(
     given: GivenPoses | None = GivenPoses.reached(np.eye(3), shapes, target) if upright else None
     given = given or _given_poses(shapes, target, options, ranking, len(anchor.extent.centre))
     choose = _choose_upright if upright else _choose
-    chosen = choose(options, given)
     if not reference:
-        target = _mean_shape(target, shapes, chosen, ~left)
-        pairs = list(zip(shapes, map(_promising, options), strict=True))
-        options = mapped(lambda pair: descend(pair[0], target, pair[1]), pairs, "Refining", observe)
-        given = given and given.refined(shapes, target)
-        chosen = choose(options, given)
-    return _placement(sketches, chosen, options)
+        target = _mean_shape(target, shapes, choose(options, given), ~left)
+    pairs = list(zip(shapes, map(_promising, options), strict=True))
+    options = mapped(lambda pair: descend(pair[0], target, pair[1]), pairs, "Refining", observe)
+    chosen = choose(options, given and given.refined(shapes, target))
+    mean = anchor._replace(levels=[*anchor.levels[:-1], target])
+    return _placement(sketches, chosen, options, mean)
 
 
 class GivenPoses(NamedTuple):
@@ -172,10 +171,12 @@ def _best_distances(options: Sequence[Poses]) -> Array:
     return np.array([[each.handed(sign).distances[0] for each in options] for sign in (1, -1)])
 
 
-def _placement(sketches: Sequence[Sketch], poses: Poses, options: Sequence[Poses]) -> Placement:
+def _placement(
+    sketches: Sequence[Sketch], poses: Poses, options: Sequence[Poses], target: Sketch
+) -> Placement:
     centres = np.array([sketch.extent.centre for sketch in sketches])
     radii, d = np.array([sketch.extent.radius for sketch in sketches]), centres.shape[1]
     centres -= radii[:, None] * (poses.shifts[:, None] @ poses.rotations)[:, 0, :d]
     proper, mirrored = _best_distances(options)
     distances = np.minimum(proper, poses.distances)
-    return Placement(poses.rotations[:, :d, :d], centres, distances, mirrored)
+    return Placement(poses.rotations[:, :d, :d], centres, distances, mirrored, target)

@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from compute.errors import InputError
-from compute.preparation.alignment import move_into_place, place, unaligned_findings
-from compute.preparation.extent import Array, extent_of
+from compute.preparation.alignment import guide_of, move_into_place, place, unaligned_findings
+from compute.preparation.extent import Array
+from compute.preparation.guide import Guide
 from compute.preparation.images import require_one_ground, settle_images
 from compute.preparation.layout import Layout, geometry_errors, layout_errors, usual_layout
 from compute.preparation.member import Member, mapped, usable
@@ -46,6 +47,7 @@ class Prepared:
     transforms: Array
     """(subject, d + 1, d + 1), from each file's frame to the common one."""
     reference: Specimen | None = None
+    guide: Guide | None = None
 
     def require_usable(self) -> None:
         require_no_error(self.cohort.findings)
@@ -57,8 +59,12 @@ def prepare(
     observe: Observer = unobserved,
     *,
     reference: Specimen | None = None,
+    guide: Guide | None = None,
 ) -> Prepared:
-    """Check, repair, decimate and align. With a reference, the subjects are aligned onto it."""
+    """Check, repair, decimate and align. With a reference, the subjects are aligned onto it.
+
+    An earlier cohort's guide, in the reference's frame, gives the poses in its place.
+    """
     if not len(cohort):
         return Prepared(cohort.with_findings([NO_SUBJECTS]), np.empty((0, 4, 4)), reference)
     specimens = list(cohort.specimens)
@@ -84,12 +90,12 @@ def prepare(
     if template and template.dropped:
         template.findings = [replace(template.findings[-1], severity="error", repair="Place them.")]
     if usable(members):
-        guide = template if template and template.usable else None
-        findings += _align(usable(members), guide, settings.align, repairable, observe)
-        findings += settle_images(usable(members), guide, settings, observe)
+        fixed = template if template and template.usable else None
+        guide, noticed = _align(usable(members), fixed, guide, settings.align, repairable, observe)
+        findings += noticed + settle_images(usable(members), fixed, settings, observe)
     for member in everyone:
         report_winding(member)
-    return _prepared(cohort, members, template, findings)
+    return replace(_prepared(cohort, members, template, findings), guide=guide)
 
 
 def _member(name: str, specimen: Specimen, layout: Layout) -> Member:
@@ -140,28 +146,30 @@ def _lighten(members: Sequence[Member], names: Sequence[str], observe: Observer)
 def _align(
     members: Sequence[Member],
     template: Member | None,
+    guide: Guide | None,
     mode: str,
     repairable: Sequence[str],
     observe: Observer,
-) -> list[Finding]:
+) -> tuple[Guide | None, list[Finding]]:
     """Find the poses even if nothing is to move, since the checks of shape need them."""
     measured = zip(members, settle_units(members, keep_size=mode != "similarity"), strict=True)
     sound = {member: extent for member, extent in measured if member.usable}
     if not sound:
-        return []
+        return None, []
     members, radii = list(sound), np.array([extent.radius for extent in sound.values()])
     if template and mode != "similarity":
         check_reference_unit(template, radii)
-    placement, origin = place(members, template, mode, observe)
+    if template and not guide:
+        guide = guide_of(template, members)
+    placement, guide = place(members, radii, guide, mode, observe)
     report_oddities(members, placement, aligned=mode != "none")
     if mode != "none":
-        size = extent_of(template.specimen.values()).radius if template else np.median(radii)
-        scales = size / radii if mode == "similarity" else np.ones(len(members))
-        move_into_place(members, placement, origin, scales)
+        scales = guide.size / radii if mode == "similarity" else np.ones(len(members))
+        move_into_place(members, placement, guide.origin, scales)
     orient_open_pieces(members, template or members[placement.distances.argmin()], repairable)
     if mode == "none":
-        return unaligned_findings(members, placement, origin, list(sound.values()))
-    return []
+        return guide, unaligned_findings(members, placement, guide.origin, radii)
+    return guide, []
 
 
 def _prepared(

@@ -26,7 +26,7 @@ def place_landmarks(shapes: Array, reference: Array | None, *, keep_size: bool) 
     else:
         mean = normalised(reference)
     rotations, distances = _fit(units, mean, 1)
-    return Placement(rotations, shapes.mean(axis=1), distances, _fit(units, mean, -1)[1])
+    return Placement(rotations, shapes.mean(axis=1), distances, _fit(units, mean, -1)[1], mean)
 
 
 def radii(centred: Array) -> Array:

@@ -9,6 +9,7 @@ from compute.analyses.register import register
 from compute.errors import InputError
 from compute.files.cohorts import read_cohort
 from compute.files.contours import outlined
+from compute.files.outlines import joined
 from compute.preparation.prepare import prepare
 from compute.preparation.settings import FitSettings, PreparationSettings
 from compute.progress import unobserved
@@ -53,6 +54,19 @@ def test_a_templates_landmarks_are_matched_by_name():
     cohort, template = cohort_of(*map(named, SHAPES)), {"other": named(SHAPE, SHUFFLED)}
     plan = plan_atlas(cohort, FitSettings(), unobserved, template)[1]
     np.testing.assert_allclose(plan.problem.template["shape"].points, SHAPE, atol=0.5)
+
+
+def test_a_subject_placed_anew_gets_the_pose_that_it_had(tmp_path):
+    """The template is another shape than the mean, as any fitted one is."""
+    angles, rng = np.arange(60) * np.pi / 30, np.random.default_rng(0)
+    waves = np.cos(np.arange(2, 5)[:, None] * angles + rng.normal(0, 0.5, (5, 3, 1)))
+    circle = np.c_[np.cos(angles), np.sin(angles)]
+    rings = (1 + np.array([0.3, 0.2, 0.1]) @ waves)[..., None] * circle
+    cohort = cohort_of(*(joined(ring @ [[0, -1], [1, 0]], closed=True) for ring in rings))
+    atlas = build_atlas(cohort, tmp_path / "atlas", FitSettings(max_iterations=3))
+    placed = place(atlas, tmp_path / "placed", specimens=cohort)
+    for new, known in zip(placed.targets, atlas.targets, strict=True):
+        np.testing.assert_allclose(new["shape"].points, known["shape"].points, atol=0.01)
 
 
 def test_an_image_is_called_one(tmp_path):
