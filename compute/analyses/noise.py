@@ -56,7 +56,7 @@ def fit_with_noise(
     while True:
         levels = evidence.levels(noises, np.array(fit.summary["terms"]))
         if not priors and of_landmarks(problem):
-            levels = smoothed(_resumed(plan, fit, noises).problem, fit.deformation, levels)
+            levels = smoothed(_resumed(plan, fit, noises).problem, levels)
         rounds.append(levels)
         wanted = np.clip(levels.residuals / levels.deformations, lowest, highest)
         settled = bool(np.abs(np.log(wanted / noises)).max() < SETTLED)

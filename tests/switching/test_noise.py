@@ -35,6 +35,15 @@ def test_each_objects_level_is_recovered(planted, tmp_path, unit):
     assert "The noise of 'rough'" in noise_in_words(result.summary)[1]
 
 
+def test_a_width_that_is_too_narrow_does_not_bias_the_level(tmp_path):
+    rng = np.random.default_rng(0)
+    points = rng.normal(0, 35, (40, 3))
+    moved = Deformation(points, 60.0).carry(rng.normal(0, 2, (20, 40, 3)), points)
+    cohort = cohort_of([{"shape": landmarks(each)} for each in rng.normal(moved, 0.25)])
+    result = estimate_noise(cohort, tmp_path, FitSettings(deformation_width=30))
+    assert levels(result) == pytest.approx([0.25], rel=0.12)
+
+
 def test_an_images_level_is_in_grey_levels(planted, tmp_path):
     x, y = np.indices((32, 32))
     blob = Image(np.exp(-(((x - 16) / 7) ** 4) - ((y - 15) / 9) ** 4), np.diag([0.5, 0.5, 1]))
