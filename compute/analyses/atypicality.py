@@ -19,7 +19,9 @@ from compute.statistics.typicality import FALSE_ALARMS, Typicality
 
 SCORED = (
     "Atypicality was the log of a shrunk Mahalanobis distance between initial momenta, in robust "
-    "standard deviations of the values that the atlas's subjects had when each was left out"
+    "standard deviations of the values that the atlas's subjects had when each was left out. With "
+    "groups, the distance along the directions that separate them was scored too, by its power of "
+    "2/3, and the higher score counted"
 )
 
 
@@ -87,8 +89,8 @@ def atypicality(
     with inquiry("atypicality", atlas, out, settings, table) as asked:
         observe(Progress("Scoring the subjects"))
         chosen, groups, labels = grouped(asked, settings)
-        usual = Typicality.of(asked.embed(asked.momenta(chosen)), labels, chosen.blocks)
-        arrays = {"distances": usual.held_out, "scores": usual.scores(usual.held_out)}
+        usual = Typicality(asked.embed(asked.momenta(chosen)), labels, chosen.blocks)
+        arrays = {"distances": usual.held_out, "scores": usual.member_scores}
         summary = {"groups": groups, "threshold": usual.threshold}
         return asked.answer(AtypicalityResult, chosen, arrays, summary)
 

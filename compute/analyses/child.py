@@ -10,6 +10,7 @@ import numpy as np
 
 from compute.analyses.results import Result
 from compute.shapes.cohort import StoredSpecimens, Table
+from compute.shapes.image import Image
 from compute.shapes.mesh import Specimen
 
 if TYPE_CHECKING:
@@ -115,6 +116,10 @@ class ChildResult(Result):
 
     def shapes(self) -> dict[str, Drawn]:
         """What is saved as VTK, by file name."""
+        return {}
+
+    def images(self) -> dict[str, Image]:
+        """What is saved as NIfTI, by file name."""
         return {}
 
     def tables(self, names: Sequence[str] | None = None) -> dict[str, Sheet]:

@@ -17,6 +17,7 @@ from compute.preparation.settings import setting
 from compute.progress import Observer, unobserved
 from compute.shapes.cohort import Table
 from compute.statistics.permutations import LEVEL, means_by
+from compute.statistics.rates import adjusted_rand
 from compute.statistics.space import Basis
 
 _SHOWN_MODES = 3
@@ -123,16 +124,17 @@ def cluster(
 
 def _agreement(chosen: Selection, by: str, labels: np.ndarray) -> dict[str, Any]:
     """Among the subjects that have a group. The contingency table is (group, cluster)."""
-    from sklearn.metrics import adjusted_rand_score
-
     cells = np.array(chosen.cells(by))
     groups, known = columns.coded(cells[cells != ""].tolist())
     if len(groups) > min(columns.MOST_GROUPS, len(known) - 1):
         raise InputError(f"Column '{by}' has too many different values to be groups.")
     counts = np.zeros((len(groups), labels.max() + 1), int)
     np.add.at(counts, (known, labels[cells != ""]), 1)
-    agreement = adjusted_rand_score(known, labels[cells != ""])
-    return {"groups": groups, "contingency": counts.tolist(), "adjusted_rand": agreement}
+    return {
+        "groups": groups,
+        "contingency": counts.tolist(),
+        "adjusted_rand": adjusted_rand(counts),
+    }
 
 
 ANALYSIS = Analysis("cluster", "Clusters", ClusterSettings, ClusterResult, cluster, "atlas")

@@ -10,7 +10,7 @@ from compute.errors import InputError
 from compute.files.columns import tidied_column
 from compute.files.contents import naming
 from compute.files.dates import dates_in, in_years, is_date
-from compute.files.names import column_key, in_natural_order, listed
+from compute.files.names import column_key, folded, in_natural_order, listed
 from compute.files.text import is_number
 from compute.shapes.cohort import Table
 from compute.statistics.space import Array, Indices
@@ -18,8 +18,11 @@ from compute.statistics.space import Array, Indices
 SIZE = "size"
 """Stands for the log of each subject's size, unless the table has a column of this name."""
 MOST_GROUPS = 50
-INDIVIDUAL = re.compile(r"(individual|animal|patient|participant|person)[\W_]?(id)?")
+INDIVIDUAL = re.compile(
+    r"(individual|animal|mouse|rat|patient|participant|person|donor)[\W_]?(id)?"
+)
 """The name of a column that says whose each shape is."""
+UNRELATED = "none"
 _WITH_UNIT = re.compile(r"(.*[0-9]) ?([^\W\d_]{1,8}|%)\.?")
 
 
@@ -43,6 +46,22 @@ def categories(cells: Sequence[str], name: str = "") -> list[str]:
     """Missing values empty, and the others in one spelling: `Control` is `control`, 1.0 is 1."""
     tidied = tidied_column(name, [" ".join(cell.split()) for cell in cells])
     return [re.sub(r"^([+-]?[0-9]+)\.0*$", r"\1", cell) for cell in tidied]
+
+
+def identity(cell: str) -> str:
+    """`Rat 01`, `rat_1` and `RAT1` are one animal. A lone mark, such as `-`, is none."""
+    return " ".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", folded(cell)))
+
+
+def related_column(table: Table, given: str | None) -> str | None:
+    """By default the column that names individuals, if some of them have several shapes."""
+    if given:
+        return None if given.strip().casefold() == UNRELATED else given
+    for name in filter(lambda name: INDIVIDUAL.fullmatch(name.strip().casefold()), table):
+        named = [*filter(None, map(identity, categories(table[name], name)))]
+        if 2 < len(set(named)) < len(named):
+            return name
+    return None
 
 
 def coded(cells: Sequence[str]) -> tuple[list[str], Indices]:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from compute.analyses import contrasts
 from compute.analyses.child import Drawn, Sheet, Stored, p_text
 from compute.analyses.contrasts import MappedResult, Sides
 from compute.analyses.inquiry import Atlas, Inquiry, inquiry
+from compute.analyses.mapping import Mapper, require_estimable
 from compute.analyses.questions import CovariateSettings, GroupSettings
 from compute.analyses.results import Analysis
 from compute.analyses.selection import Selection
@@ -110,7 +110,7 @@ def compare(
         covariates = chosen.covariates(settings.adjust, settings.categorical)
         design = Design(indicators(labels), covariates, chosen.blocks)
         test = LinearTest(design, settings.permutations, asked.rng)
-        contrasts.require_estimable(test, settings.by, settings.adjust)
+        require_estimable(test, settings.by, settings.adjust)
         momenta, pairs = asked.momenta(chosen), _pairs(chosen, settings)
         statistics = test.statistics(scores := asked.embed(momenta))
         centred = np.eye(len(groups))[:, 1:] - design.variable.mean(axis=0)
@@ -128,6 +128,7 @@ def compare(
             "groups": groups,
             "sizes": np.bincount(labels).tolist(),
             "pairs": tested,
+            "scales": chosen.scales(settings.adjust, settings.categorical),
         }
         return asked.answer(CompareResult, chosen.permuted_as(test.arranged()), arrays, summary)
 
@@ -151,20 +152,20 @@ def _pairwise(
 ) -> tuple[dict[str, Array], list[dict[str, Any]]]:
     """Each pair is tested on its own subjects, so that a third group cannot sway it."""
     groups, labels = chosen.groups(settings.by)
-    fields, maps, tested = contrasts.subject_fields(asked, chosen), list[dict[str, Array]](), []
+    mapper, tested = Mapper(asked, chosen), list[dict[str, Any]]()
     for a, b in pairs:
-        observe(Progress("Mapping the differences", len(maps) / len(pairs)))
+        observe(Progress("Mapping the differences", len(tested) / len(pairs)))
         rows = np.flatnonzero((labels == a) | (labels == b))
         test = _test_of(design, rows, labels[rows] == b, settings)
-        contrasts.require_estimable(test, f"{groups[a]} against {groups[b]}", settings.adjust)
+        require_estimable(test, f"{groups[a]} against {groups[b]}", settings.adjust)
         share, p = test.explained(scores[rows]), p_value(test.statistics(scores[rows]))
-        maps.append(contrasts.contrast_maps(fields, rows, test, len(pairs)))
+        mapper.add(rows, test, len(pairs))
         distance = np.linalg.norm(test.slopes(scores[rows]))
         pair = {"groups": [groups[a], groups[b]], "distance": distance, "explained": share}
         tested.append(pair | {"uncorrected_p_value": p})
     corrected = holm(np.array([pair["uncorrected_p_value"] for pair in tested]))
     tested = [pair | {"p_value": p} for pair, p in zip(tested, corrected, strict=True)]
-    return contrasts.map_arrays(fields, maps), tested
+    return mapper.arrays(), tested
 
 
 def _test_of(

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from compute.analyses.exports import by_axis
+from compute.analyses.exports import by_axis, object_suffix
 from compute.analyses.results import result_folder, write_summary
 from compute.attachment.diracs import diracs_of, tensors_of
 from compute.attachment.pursuit import SMALLEST_ERROR, compress
@@ -52,9 +52,9 @@ def compress_specimen(
         raise InputError("Only curves and surfaces can be compressed, and there are none here.")
     device, objects = choose_device(settings.device), {}
     with result_folder(out) as folder, using_threads(settings.threads):
-        for number, (name, mesh) in enumerate(meshes.items(), 1):
-            stem = "diracs" if len(meshes) == 1 else f"diracs_object_{number}"
-            objects[name] = _compress(name, mesh, settings, device.xp, folder / stem)
+        for place, (name, mesh) in enumerate(meshes.items()):
+            stem = folder / f"diracs{object_suffix(place, len(meshes))}"
+            objects[name] = _compress(name, mesh, settings, device.xp, stem)
         summary = {"settings": settings.model_dump(), "device": device.name, "objects": objects}
         write_summary(folder, "compress", summary)
     return objects

@@ -1,24 +1,17 @@
-"""Maps over the template of where one variable changes shape, for comparisons and regressions."""
+"""The results of comparisons and regressions, with their maps of where shape changes."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from compute.analyses.child import ChildResult, Column, Drawn, Sheet, Stored
-from compute.analyses.exports import by_axis
-from compute.analyses.inquiry import Inquiry
+from compute.analyses.exports import by_axis, object_suffix
 from compute.analyses.methods import permuted
-from compute.analyses.selection import Selection
-from compute.errors import InputError
+from compute.shapes.image import Image
 from compute.shapes.mesh import all_points
-from compute.statistics.linear import LinearTest
 from compute.statistics.permutations import LEVEL
-from compute.statistics.space import Array, Indices
-
-if TYPE_CHECKING:
-    from compute.statistics.fields import Fields
+from compute.statistics.space import Array
 
 _SIZES = {"surface": "surface area", "curves": "curve length"}
 
@@ -40,6 +33,13 @@ class VertexMap(NamedTuple):
         return self.p_values <= LEVEL
 
 
+class VoxelMap(NamedTuple):
+    """Through the inside of a template image, on a coarser grid with the same corners."""
+
+    size_percent: Image
+    size_p: Image  # corrected for the family, and 1 where nothing was tested
+
+
 class Sides(NamedTuple):
     """What a map's values are differences between, in words: `higher` less `lower`."""
 
@@ -59,6 +59,22 @@ class MappedResult(ChildResult):
     def maps(self) -> list[dict[str, VertexMap]]:
         """For each contrast, the `displacement` and the `size`."""
         return [self._maps(contrast, *sides) for contrast, sides in enumerate(self.sides)]
+
+    def voxel_maps(self, contrast: int) -> dict[str, VoxelMap]:
+        """By the name of each image."""
+        return {
+            name: VoxelMap(*map(mesh.image.regridded, self.arrays[f"voxels_{number}"][contrast]))
+            for number, (name, mesh) in enumerate(self.template.items())
+            if mesh.image and f"voxels_{number}" in self.arrays
+        }
+
+    def images(self) -> dict[str, Image]:
+        names, saved = list(self.template), {}
+        for contrast in range(len(self.sides)):
+            for name, found in self.voxel_maps(contrast).items():
+                stem = f"map_{contrast + 1}{object_suffix(names.index(name), len(names))}"
+                saved |= {f"{stem}_{part}": image for part, image in found._asdict().items()}
+        return saved
 
     def _maps(self, contrast: int, lower: str, higher: str) -> dict[str, VertexMap]:
         arrays, signed = self.arrays, self.arrays["signed"]
@@ -87,21 +103,30 @@ class MappedResult(ChildResult):
 
     def _extent(self, contrast: int) -> str:
         moves, sizes = (each.significant for each in self.maps[contrast].values())
-        return f"of {len(moves):,} vertices, {moves.sum():,} move and {sizes.sum():,} resize"
+        extent = f"of {len(moves):,} vertices, {moves.sum():,} move and {sizes.sum():,} resize"
+        if inner := [each.size_p.values for each in self.voxel_maps(contrast).values()]:
+            count = sum(np.count_nonzero(p <= LEVEL) for p in inner)
+            extent += f"; {count:,} grid points inside the image resize"
+        return extent
 
     def _tested(self) -> str:
         aligned = self.summary["atlas"]["settings"]["align"] != "none"
         resistant = ", after a superposition weighted toward the vertices that vary least" * aligned
+        inner = " So was the log of the Jacobian determinant, on a grid inside the template image."
         return (
-            "Pillai's trace, with the mean eigenvalue of the total scatter as a ridge, was tested "
+            "Pillai's trace, with the mean eigenvalue of the total scatter as a ridge, was "
+            "weighted and studentised for the subjects' unequal variances, and tested "
             f"by {permuted(self)}. At each vertex of the template{resistant}, the displacement "
             "(along the normal where there is one) and the log of the local change in size were "
-            "tested by the same model. The family-wise error of each map was controlled by the "
-            "permutation distribution of its most extreme statistic (Nichols and Holmes, 2002)."
+            f"tested by the same model.{inner * bool(self.voxel_maps(0))} The family-wise error of "
+            "each map was controlled by the permutation distribution of its most extreme statistic "
+            "(Nichols and Holmes, 2002)."
         )
 
     def _adjusted_for(self) -> str:
-        names = ", ".join(f"'{name}'" for name in self.settings["adjust"])
+        adjust = self.settings["adjust"]
+        scales = self.summary.get("scales", adjust)
+        names = ", ".join(f"'{name}'{' by category' * (name not in scales)}" for name in adjust)
         return f", adjusted for {names} (Smith's procedure; Winkler et al., 2014)" if names else ""
 
     def _map_sheet(self) -> Sheet:
@@ -130,43 +155,3 @@ class MappedResult(ChildResult):
 
 def _rounded(values: Array) -> list[str]:
     return [f"{value:.7g}" for value in values.tolist()]
-
-
-def require_estimable(test: LinearTest, variable: str, adjust: Sequence[str]) -> None:
-    if not test.estimable:
-        raise InputError(
-            f"The effect of '{variable}' cannot be told from that of {', '.join(adjust)}: they "
-            "predict it exactly, or there are too few subjects for them all. Adjust for less."
-            if adjust
-            else f"Every subject has the same '{variable}'. Choose a column that varies."
-        )
-
-
-def subject_fields(asked: Inquiry, chosen: Selection) -> list["Fields"]:
-    from compute.statistics.fields import fields_of
-
-    atlas, align = asked.atlas, asked.atlas.summary["settings"]["align"]
-    return fields_of(atlas.template, atlas.deformation, asked.momenta(chosen), align)
-
-
-def contrast_maps(
-    fields: Sequence["Fields"], rows: Indices, test: LinearTest, families: int = 1
-) -> dict[str, Array]:
-    """Per unit of the test's variable, from these subjects. `families` is how many are mapped."""
-    moves, sizes = ([each[rows] for each in part] for part in zip(*fields, strict=True))
-    slopes = [test.slopes(each)[0] for each in moves]
-    return {
-        "displacement": np.concatenate(
-            [each[:, 0] if each.shape[1] == 1 else np.linalg.norm(each, axis=1) for each in slopes]
-        ),
-        "displacement_p": np.minimum(families * test.vertex_p_values(moves), 1),
-        "size_percent": 100 * np.expm1(test.slopes(np.concatenate(sizes, axis=1))[0, :, 0]),
-        "size_p": np.minimum(families * test.vertex_p_values(sizes), 1),
-    }
-
-
-def map_arrays(fields: Sequence["Fields"], maps: Sequence[dict[str, Array]]) -> dict[str, Array]:
-    """As `MappedResult` stores them."""
-    shapes = [each.displacement.shape for each in fields]
-    signed = np.concatenate([np.full(vertices, channels == 1) for _, vertices, channels in shapes])
-    return {"signed": signed} | {name: np.stack([each[name] for each in maps]) for name in maps[0]}

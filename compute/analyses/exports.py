@@ -10,6 +10,7 @@ from compute.analyses.methods import methods_text
 from compute.analyses.results import Result, result_folder
 from compute.errors import InputError
 from compute.files.tables import write_csv
+from compute.shapes.image import Image
 
 
 def sheets(result: Result, named: bool) -> dict[str, Sheet]:
@@ -56,6 +57,13 @@ def write_readable(result: ChildResult, folder: Path) -> None:
     _write_methods(result, folder)
     for stem, drawn in result.shapes().items():
         _write_shape(drawn, folder / "vtk", stem)
+    for stem, image in result.images().items():
+        _write_image(image, folder / "nifti", stem)
+
+
+def object_suffix(place: int, objects: int) -> str:
+    """Files are named by number, so they neither disclose nor depend on what users typed."""
+    return f"_object_{place + 1}" if objects > 1 else ""
 
 
 def _write_sheets(named: Mapping[str, Sheet], folder: Path) -> None:
@@ -73,9 +81,14 @@ def _write_shape(drawn: Drawn, folder: Path, stem: str) -> None:
 
     folder.mkdir(exist_ok=True)
     first = 0
-    for number, mesh in enumerate(drawn.specimen.values(), 1):
+    for place, mesh in enumerate(drawn.specimen.values()):
         own = slice(first, first := first + len(mesh.points))
-        suffix = f"_object_{number}" if len(drawn.specimen) > 1 else ""
-        write_vtk(
-            folder / f"{stem}{suffix}.vtk", mesh, {k: v[own] for k, v in drawn.values.items()}
-        )
+        file = folder / f"{stem}{object_suffix(place, len(drawn.specimen))}.vtk"
+        write_vtk(file, mesh, {name: each[own] for name, each in drawn.values.items()})
+
+
+def _write_image(image: Image, folder: Path, stem: str) -> None:
+    from compute.files.images import write_nifti
+
+    folder.mkdir(exist_ok=True)
+    write_nifti(folder / f"{stem}.nii.gz", image)

@@ -1,7 +1,4 @@
-"""The files of a fit that other programs open: meshes as VTK, images and Jacobians as NIfTI.
-
-Files are named by number, so they neither disclose nor depend on what users typed.
-"""
+"""The files of a fit that other programs open: meshes as VTK, images and Jacobians as NIfTI."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from compute.analyses.exports import object_suffix
 from compute.deformation.images import Warp
 from compute.deformation.model import Deformation, Momenta
 from compute.files.images import write_nifti
@@ -60,8 +58,8 @@ def write_fits(
 
 
 def _numbered(specimen: Specimen) -> Iterator[tuple[str, str, Mesh]]:
-    for number, (name, mesh) in enumerate(specimen.items(), 1):
-        yield f"_object_{number}" if len(specimen) > 1 else "", name, mesh
+    for place, (name, mesh) in enumerate(specimen.items()):
+        yield object_suffix(place, len(specimen)), name, mesh
 
 
 def write_specimen(folder: Path, stem: str, specimen: Specimen) -> None:

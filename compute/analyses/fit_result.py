@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from compute.analyses.results import Result
 from compute.deformation.model import Deformation
+from compute.preparation.settings import FitSettings
 from compute.shapes.cohort import Cohort, StoredSpecimens
 from compute.shapes.mesh import Points, Specimen
 
@@ -52,6 +53,12 @@ class FitResult(Result):
         settings = self.summary["settings"]
         width, steps = settings["deformation_width"], settings["steps"]
         return Deformation(self.control_points, width, settings["integrator"], steps)
+
+    def frozen_settings(self, **changes: object) -> FitSettings:
+        """Its own, for more fits at its control points, which any sparsity has already chosen."""
+        own = self.summary["settings"]
+        known = {name: own[name] for name in FitSettings.model_fields if name in own}
+        return FitSettings.parse(known | {"freeze_control_points": True, "sparsity": 0} | changes)
 
     def fit(self, subject: int) -> Specimen:
         """The template deformed onto one subject."""

@@ -66,6 +66,4 @@ def _settings(atlas: FitResult, new: Cohort, mirror: str | None) -> FitSettings:
     own = atlas.summary["settings"]
     if mirror is None and own["mirror"] and find_column(new.table, own["mirror"].partition("=")[0]):
         mirror = own["mirror"]
-    frozen = {"freeze_control_points": True, "missing_landmarks": "estimate", "mirror": mirror}
-    known = {name: own[name] for name in FitSettings.model_fields if name in own}
-    return FitSettings.parse(known | frozen | {"sparsity": 0})  # its control points are chosen
+    return atlas.frozen_settings(missing_landmarks="estimate", mirror=mirror)

@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -21,6 +21,7 @@ from compute.analyses.selection import FEWEST_SUBJECTS, Selection
 from compute.errors import InputError
 from compute.kernels.threads import using_threads
 from compute.preparation.extent import extent_of
+from compute.progress import Observer
 from compute.shapes.cohort import Table
 from compute.statistics.space import Array, embed
 
@@ -51,6 +52,9 @@ class Inquiry:
     settings: StatisticsSettings
     table: Table
     folder: Path
+    all_momenta: Array
+    align: str
+    """What the momenta have been freed of."""
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -69,7 +73,18 @@ class Inquiry:
         return chosen.in_blocks(related).having(*needed)
 
     def momenta(self, chosen: Selection) -> Array:
-        return self.atlas.momenta[chosen.subjects]
+        return self.all_momenta[chosen.subjects]
+
+    @property
+    def keeps_size(self) -> bool:
+        """Rates of change do not hold their subjects' sizes."""
+        return self.align != "similarity" and self.atlas.analysis != "longitudinal"
+
+    def rescaled(self, observe: Observer) -> "Inquiry":
+        from compute.analyses.allometry import rescaled_momenta
+
+        momenta = rescaled_momenta(self.atlas, observe)
+        return replace(self, all_momenta=momenta, align="similarity")
 
     def embed(self, momenta: Array) -> Array:
         """Scores on these momenta's own principal modes."""
@@ -98,7 +113,7 @@ class Inquiry:
             (folder / name).write_text(json.dumps(record, ensure_ascii=False), encoding="utf-8")
         summary = {
             "version": __version__,
-            "settings": self.settings.model_dump(),
+            "settings": self.settings.model_dump() | {"related": chosen.related},
             "seed": self.settings.seed,
             "device": "cpu",
             "subjects": len(chosen),
@@ -120,7 +135,7 @@ class Inquiry:
         if atlas.summary["settings"]["align"] == "similarity":
             linears = np.load(atlas.folder / "transforms.npy")[:, :-1, :-1]
             sizes -= np.linalg.slogdet(linears)[1] / linears.shape[1]
-            doubted = {each.subject for each in atlas.cohort.findings if each.code == "unit"}
+            doubted = {f.subject for f in atlas.cohort.findings if f.code in ("unit", "no-scale")}
         named = zip(atlas.cohort.names, sizes, strict=True)
         return ["" if name in doubted else f"{size:.6f}" for name, size in named]
 
@@ -137,8 +152,9 @@ def inquiry(
             "subjects. Give one for each subject of the atlas, in its order."
         )
     texts = {name: ["" if c is None else str(c) for c in cells] for name, cells in table.items()}
+    align = fit.summary["settings"]["align"]
     with result_folder(out) as folder, using_threads(settings.threads):
-        yield Inquiry(analysis, fit, settings, texts, folder)
+        yield Inquiry(analysis, fit, settings, texts, folder, fit.momenta, align)
 
 
 def open_atlas(atlas: Atlas) -> "FitResult":

@@ -15,7 +15,8 @@ class RelatedSettings(StatisticsSettings):
     related: str | None = setting(
         None,
         "Related specimens",
-        "A column that gives one value to specimens of the same animal or family.",
+        "A column that gives one value to specimens of the same animal or family, or none. By "
+        "default one named like animal or patient, if its values repeat.",
         picks="column",
     )
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from compute.analyses import contrasts
 from compute.analyses.child import Drawn, Sheet, Stored, p_text
 from compute.analyses.columns import SIZE, are_dates, find_column
 from compute.analyses.contrasts import MappedResult, Sides
 from compute.analyses.inquiry import Atlas, inquiry
+from compute.analyses.mapping import Mapper, require_estimable
 from compute.analyses.questions import CovariateSettings
 from compute.analyses.results import Analysis
 from compute.preparation.settings import setting
@@ -18,9 +18,9 @@ from compute.shapes.cohort import Table
 from compute.statistics.linear import Design, LinearTest
 from compute.statistics.permutations import LEVEL, p_value
 
-_SIZE_KEPT = (
-    "This atlas keeps size, so mere enlargement counts as an effect. For allometry, build it with "
-    "similarity alignment."
+_RESCALED = (
+    "The atlas keeps size, so its subjects were scaled to its template and registered again. "
+    "Mere enlargement is then no effect."
 )
 
 
@@ -92,27 +92,27 @@ def regress(
     with inquiry("regress", atlas, out, settings, table) as asked:
         observe(Progress("Regressing"))
         chosen = asked.everyone(settings.related, [settings.on, *settings.adjust])
-        values, momenta = chosen.numbers(settings.on), asked.momenta(chosen)
+        values, column = chosen.numbers(settings.on), find_column(asked.table, settings.on)
+        if column is None and asked.keeps_size:
+            asked, chosen = asked.rescaled(observe), chosen.noting(_RESCALED)
+        momenta = asked.momenta(chosen)
         deviation = values.std(ddof=1) or 1.0
         covariates = chosen.covariates(settings.adjust, settings.categorical)
         design = Design(values[:, None] / deviation, covariates, chosen.blocks)
         test = LinearTest(design, settings.permutations, asked.rng)
-        contrasts.require_estimable(test, settings.on, settings.adjust)
+        require_estimable(test, settings.on, settings.adjust)
         statistics = test.statistics(scores := asked.embed(momenta))
         direction = test.slopes(scores)[0]
         observe(Progress("Mapping the effect"))
-        fields = contrasts.subject_fields(asked, chosen)
-        maps = contrasts.contrast_maps(fields, np.arange(len(chosen)), test)
-        arrays = contrasts.map_arrays(fields, [maps]) | {
+        mapper = Mapper(asked, chosen)
+        mapper.add(np.arange(len(chosen)), test)
+        arrays = mapper.arrays() | {
             "values": values,
             "scores": test.adjusted(scores) @ direction / (np.linalg.norm(direction) or 1),
             "mean": momenta.mean(axis=0),
             "slope": test.slopes(momenta)[0] / deviation,
             "null": statistics[1:],
         }
-        column = find_column(asked.table, settings.on)
-        if column is None and asked.atlas.summary["settings"]["align"] != "similarity":
-            chosen = chosen.noting(_SIZE_KEPT)
         if are_dates(chosen.cells(settings.on)):
             chosen = chosen.noting(f"The dates of '{column}' are counted in years.")
         summary = {
@@ -122,6 +122,7 @@ def regress(
             "variable": column or "log size",
             "range": [values.min(), values.max()],
             "deviation": deviation,
+            "scales": chosen.scales(settings.adjust, settings.categorical),
         }
         return asked.answer(RegressResult, chosen.permuted_as(test.arranged()), arrays, summary)
 

@@ -3,7 +3,6 @@
 Notes count the subjects that are left out and never name them, since a link may withhold names.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -22,6 +21,7 @@ from compute.statistics.space import Array, Indices
 
 FEWEST_SUBJECTS = 3
 _FEWEST_ARRANGEMENTS = 40
+_MOST_CODES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +56,11 @@ class Selection:
     def noting(self, note: str) -> "Selection":
         return replace(self, notes=(*self.notes, note))
 
-    def in_blocks(self, name: str | None) -> "Selection":
-        if not name:
-            return self._noting_repeats()
+    def in_blocks(self, given: str | None) -> "Selection":
+        if not (name := columns.related_column(self.source, given)):
+            return self
         # One animal spelled in two ways would be trained on and tested at once.
-        cells = np.array([*map(_identity, columns.cells_of(self.source, name))])
+        cells = np.array([*map(columns.identity, columns.cells_of(self.source, name))])
         alone = cells == ""
         relations = np.where(alone, len(cells) + np.arange(len(cells)), renumbered(cells))
         chosen = replace(self, relations=relations, related=name)
@@ -69,18 +69,10 @@ class Selection:
                 f"Column '{name}' puts all subjects in {counted(count, 'set')} of relatives, and "
                 "at least three are needed. Choose the column that names each animal or family."
             )
+        if not given:
+            chosen = chosen.noting(f"Specimens with the same '{name}' counted as related.")
         note = f"{counted(alone.sum(), 'subject')} with no '{name}' counted as related to no other."
         return chosen.noting(note) if alone.any() else chosen
-
-    def _noting_repeats(self) -> "Selection":
-        for name in filter(lambda name: columns.INDIVIDUAL.fullmatch(name.casefold()), self.source):
-            given = [*filter(None, map(_identity, self.source[name]))]
-            if 1 < len(set(given)) < len(given):
-                return self.noting(
-                    f"Subjects were taken as independent, though some share their '{name}'. If "
-                    "those are related, name that column as the one of related specimens."
-                )
-        return self
 
     def permuted_as(self, arrangements: np.ndarray) -> "Selection":
         """With a note if these (permutation, subject, ...) values are too few to reject."""
@@ -128,7 +120,8 @@ class Selection:
         if self.related and len(lone) == len(sizes):
             raise InputError(
                 f"Each group of '{name}' holds a single {unit}, so a difference between groups "
-                "cannot be told from one between individuals. Choose other columns."
+                "cannot be told from one between individuals. Choose other groups or, if the "
+                f"specimens are independent, set the related specimens to '{columns.UNRELATED}'."
             )
         if len(sizes) - len(lone) > columns.MOST_GROUPS or 2 * kept.sum() < len(kept):
             raise InputError(
@@ -157,15 +150,19 @@ class Selection:
 
     def covariates(self, names: Sequence[str], categorical: Sequence[str]) -> Array:
         """(subject, column): numbers as they are, and categories as indicators."""
+        scales = self.scales(names, categorical)
+        parts = [self.numbers(n) if n in scales else indicators(self.groups(n)[1]) for n in names]
+        return np.column_stack([np.empty((len(self), 0)), *parts])
+
+    def scales(self, names: Sequence[str], categorical: Sequence[str]) -> list[str]:
+        """Those of the columns that are adjusted for linearly."""
         as_groups = {columns.find_column(self.source, name) for name in categorical}
-        parts = [
-            self.numbers(name)
+        return [
+            name
+            for name in names
             if _is_a_scale(self.cells(name))
             and columns.find_column(self.source, name) not in as_groups
-            else indicators(self.groups(name)[1])
-            for name in names
         ]
-        return np.column_stack([np.empty((len(self), 0)), *parts])
 
     def _keeping(self, kept: np.ndarray, who: str) -> "Selection":
         if kept.all():
@@ -177,12 +174,11 @@ class Selection:
 
 
 def _is_a_scale(cells: Sequence[str]) -> bool:
-    """Dates and numbers with a unit are categories where many share each, as with batches."""
-    return columns.is_numeric(cells) or (
-        columns.is_measured(cells) and 3 * len(set(cells)) > len(cells)
-    )
+    """Dates, numbers with a unit and a few whole numbers are categories where many share each.
 
-
-def _identity(cell: str) -> str:
-    """`Rat 01`, `rat_1` and `RAT1` are one animal. A lone mark, such as `-`, is none."""
-    return " ".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", folded(cell)))
+    Those may be batches or sites. If they are a scale, categories take out its trend as well.
+    """
+    values = set(cells)
+    if columns.is_numeric(cells) and (len(values) > _MOST_CODES or not "".join(values).isdigit()):
+        return True
+    return columns.is_measured(cells) and 3 * len(values) > len(cells)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from compute.analyses.child import ChildResult, Drawn, Sheet, Stored, mode_columns
+from compute.analyses.columns import UNRELATED
 from compute.analyses.inquiry import Atlas, inquiry
 from compute.analyses.questions import StatisticsSettings
 from compute.analyses.results import Analysis
@@ -165,7 +166,7 @@ def texture(
             "first_mode_shares": {name: first @ gram @ first for name, gram in grams.items()},
         }
         arrays = {"scores": scores} | _drawn(fit.template, parts, scores[:, :DRAWN_MODES], observe)
-        return asked.answer(TextureResult, asked.everyone(), arrays, summary)
+        return asked.answer(TextureResult, asked.everyone(UNRELATED), arrays, summary)
 
 
 def _comparisons(atlas: "FitResult", settings: TextureSettings) -> dict[str, dict[str, Any]]:

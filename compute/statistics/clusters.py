@@ -12,6 +12,7 @@ from scipy.spatial.distance import squareform
 
 from compute.progress import Observer, Progress, unobserved
 from compute.statistics.permutations import p_value
+from compute.statistics.rates import silhouette
 from compute.statistics.space import Array, Indices
 
 MOST_CLUSTERS = 10
@@ -29,15 +30,11 @@ class Clustering(NamedTuple):
 
 def ward_clusters(coordinates: Array, count: int | None = None) -> Clustering:
     """Into `count` clusters, or into the number with the best mean silhouette."""
-    from sklearn.metrics import silhouette_score
-
     distances = _distances(coordinates)
     linkage = ward(squareform(distances, checks=False))
     counts = [count] if count else range(2, _most(len(coordinates)) + 1)
     cuts = dict(zip(counts, cut_tree(linkage, list(counts)).T, strict=True))
-    silhouettes = {
-        k: float(silhouette_score(distances, cut, metric="precomputed")) for k, cut in cuts.items()
-    }
+    silhouettes = {k: silhouette(distances, cut) for k, cut in cuts.items()}
     labels = cuts[max(silhouettes, key=silhouettes.__getitem__)]
     return Clustering(np.argsort(np.argsort(-np.bincount(labels)))[labels], linkage, silhouettes)
 

@@ -7,6 +7,10 @@ covariates leave, H the part of it that the variable explains, and the ridge T's
 With no ridge it would be constant when modes outnumber subjects. With an endless one it would be
 Goodall's F, in which a few broad modes drown a local effect.
 
+A group that only varies more would pass for a different one, and permuting does not cure that. So
+each subject enters T divided by its own spread. And as in Welch's test, each statistic is divided
+by the subjects' variances, averaged with the weights that the variable gives them.
+
 The part of the variable that the covariates do not predict is permuted, and the model refitted
 (Smith's procedure, in Winkler et al., 2014). With no covariates the test is exact.
 """
@@ -37,8 +41,8 @@ class LinearTest:
         self._nuisance = np.hstack([self._nuisance, spanned[:, spanned.any(axis=0)]])
         self._variable, self._scaled = variable, self.adjusted(_standardised(variable))
         self._donors = donors(variable, blocks, permutations, rng)
-        whole = constant_within(variable, blocks)
-        self._given = means_by(self._scaled, blocks)[blocks] if whole else self._scaled
+        self._units = blocks if constant_within(variable, blocks) else np.arange(len(blocks))
+        self._given = self._pooled(self._scaled)
 
     @property
     def freedom(self) -> int:
@@ -70,9 +74,12 @@ class LinearTest:
     def statistics(self, coordinates: Array) -> Array:
         """For each permutation, the unpermuted first."""
         scores = self._residual_scores(coordinates)
-        squares = (scores**2).sum(axis=0)
-        whitened = scores / np.sqrt(squares + squares.sum() / max(len(squares), 1))
-        return np.concatenate([(each**2).sum(axis=(1, 2)) for each in self._projections(whitened)])
+        spread = np.linalg.norm(_whitened(scores, scores), axis=1, keepdims=True)
+        whitened = _whitened(scores, scores / np.maximum(spread, _NEGLIGIBLE))
+        traces = (
+            (each**2).sum(axis=(1, 2)) / spreads for each, spreads in self._projections(whitened)
+        )
+        return np.concatenate([*traces])
 
     def _residual_scores(self, coordinates: Array) -> Array:
         """On the principal modes of what the covariates leave, but for those that are rounding."""
@@ -100,25 +107,55 @@ class LinearTest:
         observed, smallest = np.ones(len(ranks)), np.ones(len(self._donors))
         for rank in np.unique(ranks[(ranks > 0) & (ranks < self.freedom)]):
             columns = whitened[ranks == rank][..., :rank].transpose(1, 2, 0).reshape(len(field), -1)
-            shares = (
-                (each.reshape(len(each), rank, -1) ** 2).sum(axis=1)
-                for each in self._projections(columns)
-            )
-            first = next(shares)
-            largest = np.concatenate([first.max(axis=1), *(each.max(axis=1) for each in shares)])
-            shape = rank / 2, (self.freedom - rank) / 2
-            observed[ranks == rank] = betaincc(*shape, first[0].clip(0, 1))
-            smallest = np.minimum(smallest, betaincc(*shape, largest.clip(0, 1)))
+            shape, largest = (rank / 2, (self.freedom - rank) / 2), list[Array]()
+            for each, spreads in self._projections(columns):
+                parts = each.reshape(len(each), rank, -1)
+                shares = np.einsum("prv,prv->pv", parts, parts)
+                if not largest:
+                    observed[ranks == rank] = betaincc(*shape, _deflated(shares[0], spreads[0]))
+                largest.append(_deflated(shares.max(axis=1), spreads))
+            smallest = np.minimum(smallest, betaincc(*shape, np.concatenate(largest)))
         return observed, smallest
 
-    def _projections(self, residuals: Array) -> Iterator[Array]:
-        """(permutation, column, response), a few permutations at a time."""
+    def _projections(self, residuals: Array) -> Iterator[tuple[Array, Array]]:
+        """(permutation, column, response), a few permutations at a time.
+
+        With each comes the variance that its variable meets, as a multiple of the mean variance.
+        """
+        variances = self._variances(residuals)
         step = 1 + _NUMBERS_AT_ONCE // (max(residuals.shape) * self._scaled.shape[1])
         for first in range(0, len(self._donors), step):
             variables = self._given[self._donors[first : first + step]]
             if first == 0:
                 variables[0] = self._scaled
-            yield np.tensordot(_span(self.adjusted(variables)).mT, residuals, 1)
+            spans = _span(self.adjusted(variables)).mT
+            spreads = np.maximum((spans**2 @ variances).mean(axis=1), _NEGLIGIBLE)
+            yield np.tensordot(spans, residuals, 1), spreads
+
+    def _variances(self, residuals: Array) -> Array:
+        """(subject,), with a mean of 1. A block that has one value counts by its sum."""
+        sizes = np.bincount(self._units)[self._units]
+        squares, leverages = (
+            sizes * (self._pooled(each) ** 2).sum(axis=1) for each in (residuals, self._nuisance)
+        )
+        variances = squares / np.maximum(1 - leverages, _NEGLIGIBLE)
+        return variances / (variances.mean() or 1)
+
+    def _pooled(self, values: Array) -> Array:
+        return means_by(values, self._units)[self._units]
+
+
+def _whitened(scores: Array, spanning: Array) -> Array:
+    """By the scatter of the rows of `spanning`, with its mean eigenvalue as a ridge."""
+    scatter, modes = spanning.T @ spanning, scores.shape[1]
+    scatter += np.eye(modes) * scatter.trace() / max(modes, 1)
+    return np.linalg.solve(np.linalg.cholesky(scatter), scores.T).T
+
+
+def _deflated(shares: Array, spreads: Array) -> Array:
+    """Shares of variance whose F ratios have been divided by the spreads."""
+    shares = shares.clip(0, 1)
+    return shares / (shares + spreads * (1 - shares))
 
 
 def indicators(labels: Indices) -> Array:

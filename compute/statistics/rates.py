@@ -1,4 +1,4 @@
-"""How good predictions are. Importing scikit-learn for these would outlast most classifications."""
+"""How good predictions and clusters are. Importing scikit-learn would outlast the analyses."""
 
 import numpy as np
 
@@ -29,3 +29,20 @@ def roc(positive: np.ndarray, scores: Array) -> tuple[Array, Array]:
 
 def area_under(false_rates: Array, true_rates: Array) -> float:
     return float(np.trapezoid(true_rates, false_rates))
+
+
+def silhouette(distances: Array, labels: Indices) -> float:
+    """The mean over the subjects. One that is alone in its cluster counts as 0."""
+    own, sizes = labels[:, None] == np.arange(labels.max() + 1), np.bincount(labels)
+    means = distances @ own / np.maximum(sizes - own, 1)
+    inside, nearest = means[own], np.where(own, np.inf, means).min(axis=1)
+    widths = (nearest - inside) / np.maximum(np.maximum(inside, nearest), np.finfo(float).tiny)
+    return float(np.mean(widths * (sizes[labels] > 1)))
+
+
+def adjusted_rand(counts: Indices) -> float:
+    """The agreement beyond chance of two partitions, from their contingency table."""
+    margins = counts, counts.sum(axis=0), counts.sum(axis=1), counts.sum()
+    both, first, second, pairs = (np.sum(each * (each - 1.0)) for each in margins)
+    chance = first * second / pairs
+    return 1.0 if first == second == both else (both - chance) / ((first + second) / 2 - chance)

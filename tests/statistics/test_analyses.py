@@ -3,9 +3,11 @@ import pytest
 
 from compute.analyses.catalogue import open_result
 from compute.files.cohorts import read_cohort
+from compute.files.contours import outlined
 from compute.shapes.cohort import Cohort
 from compute.shapes.mesh import all_points, landmarks
 from compute.shapes.synthetic import BULGE, demo_cohort
+from tests.images.blobs import LUMPS, body, pictured
 
 
 def test_all_the_modes_rebuild_a_subjects_fit(ask, rings):
@@ -71,6 +73,28 @@ def test_size_is_the_specimens_own_even_where_alignment_removed_it(ask, build, r
     scaled = build(ring_cohort(), align="similarity")
     sizes = [ask("regress", permutations=19, **atlas).values for atlas in ({}, {"atlas": scaled})]
     np.testing.assert_allclose(*sizes, atol=1e-5)
+
+
+@pytest.mark.parametrize(("bump", "allometric"), [(0, False), (6, True)])
+def test_mere_enlargement_is_no_effect_of_size(ask, build, ring_cohort, bump, allometric):
+    result = ask("regress", atlas=build(ring_cohort(bump=bump)), permutations=99)
+    assert (result.summary["p_value"] <= 0.05) == allometric
+
+
+def test_a_swelling_inside_an_image_is_mapped(ask, build):
+    rng, specimens = np.random.default_rng(0), []
+    for swelling in [0, 1] * 6:
+        image = pictured(swelling=swelling)
+        places = image.positions(np.indices(image.values.shape).reshape(2, -1).T)
+        places += np.sin(places @ rng.normal(0, 0.3, (2, 4)) + 1) @ rng.normal(0, 0.1, (4, 2))
+        specimens.append({"scan": outlined(image.with_values(body(places, swelling)))})
+    cohort = Cohort([*map(str, range(12))], specimens, {"group": ["a", "b"] * 6})
+    result = ask("compare", atlas=build(cohort, align="none", deformation_width=4))
+    percent, p = result.voxel_maps(0)["scan"]
+    grown = percent.positions(np.argwhere((p.values <= 0.05) & (percent.values > 0)))
+    assert np.linalg.norm(grown.mean(axis=0) - LUMPS[1, :2]) < 1.5
+    assert (percent.values[0, 0], p.values[0, 0]) == (0, 1)
+    assert (result.folder / "nifti/map_1_size_p.nii.gz").exists()
 
 
 def test_clusters_match_groups_that_they_never_saw(ask, build, ring_cohort):

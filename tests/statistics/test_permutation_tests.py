@@ -92,6 +92,16 @@ def test_relatives_fool_the_test_only_until_they_are_marked():
     assert rejections[1] <= 18
 
 
+def test_a_small_group_that_only_varies_more_is_seldom_called_different():
+    """Without studentising, both tests reject in over half of the cohorts."""
+    rng, labels, rejections = np.random.default_rng(0), np.arange(32) < 8, np.zeros(2)
+    for _ in range(100):
+        shapes, test = rng.normal(size=(32, 60)) * (1 + labels[:, None]), model(labels, rng)
+        p = p_value(test.statistics(shapes)), test.vertex_p_values([shapes[..., None]]).min()
+        rejections += np.less_equal(p, 0.05)
+    assert rejections.max() <= 15
+
+
 def test_maps_control_the_family_wise_error_over_unlike_objects():
     rng, false_alarms, found = np.random.default_rng(0), 0, 0
     for _ in range(200):

@@ -75,7 +75,7 @@ def test_dates_and_units_are_numbers(ask, spell):
 
 def test_a_few_shared_dates_are_batches(ask):
     table = {"x": ["2020-01-01", "2020-01-02", "2021-01-01"] * 8, "plain": list("abc") * 8}
-    dated, named = (ask("regress", table, adjust=[c], permutations=19) for c in table)
+    dated, named = (ask("regress", table, on="age", adjust=[c], permutations=19) for c in table)
     np.testing.assert_allclose(dated.slope, named.slope)
 
 
@@ -83,7 +83,14 @@ def test_one_animal_in_two_spellings_is_one_block(ask):
     table = {"animal": [name for n in range(12) for name in (f"R {n:02}", f"r_{n}")]}
     related = ask("modes", table, related="animal")
     assert (related.summary["blocks"], related.notes) == (12, [])
-    assert "some share their 'animal'" in ask("modes", table).notes[0]
+
+
+def test_shapes_of_one_animal_are_related_unless_the_user_says_otherwise(ask):
+    table = {"Animal ID": [str(n // 2) for n in range(24)]}
+    usual, apart = (ask("classify", table, permutations=19, related=r) for r in (None, "None"))
+    assert (usual.summary["blocks"], apart.summary["blocks"]) == (12, 24)
+    assert "with the same 'Animal ID' together" in usual.method
+    assert "together" not in apart.method
 
 
 def test_genotypes_that_differ_in_case_stay_apart(ask):
@@ -91,9 +98,14 @@ def test_genotypes_that_differ_in_case_stay_apart(ask):
 
 
 def test_coded_categories_are_adjusted_for_as_words_are(ask):
-    coded = ask("regress", {"x": list("123") * 8}, adjust=["x"], categorical=["x"], permutations=19)
-    words = ask("regress", {"x": list("abc") * 8}, adjust=["x"], permutations=19)
-    np.testing.assert_allclose(coded.slope, words.slope)
+    table = {"words": list("abc") * 8, "few": list("123") * 8, "odd": ["1.1", "1.2", "2.1"] * 8}
+    words, *coded = (
+        ask("regress", table, on="age", adjust=[name], categorical=["odd"], permutations=19)
+        for name in table
+    )
+    for each in coded:
+        np.testing.assert_allclose(each.slope, words.slope)
+        assert "by category" in each.method
 
 
 def test_too_few_permutations_to_reject_are_pointed_out(ask):
