@@ -28,7 +28,7 @@ from compute.files.headings import (
 from compute.files.morphologika import is_morphologika, read_morphologika
 from compute.files.names import FILE_COLUMNS, SUBJECT_COLUMNS, column_key, listed
 from compute.files.outlines import share_a_count, traces_a_path
-from compute.files.sheets import read_sheet
+from compute.files.sheets import read_sheet, refuse_totals
 from compute.files.text import (
     Row,
     is_missing,
@@ -46,7 +46,6 @@ POINT_COLUMNS = (
     *("pt", "vertex", "node"),
 )
 MOST_TITLE_ROWS = 50
-TOTALS = ("total", "sum", "mean", "average")
 
 
 def read_coordinates(path: Path, request: Request) -> Contents:
@@ -157,8 +156,7 @@ class _Sheet:
         for row in body:
             if any(row.cells[width:]) or (len(row.cells) <= last and not self._padded(row)):
                 raise not_expected(row, f"{width} cells")
-        if body[-1].cells[0].lower() in TOTALS:
-            raise FileError(f"ends in a row of {body[-1].cells[0]}s", "Delete that row.")
+        refuse_totals(body)
         self.lines = [row.line for row in body]
         cells = [row.cells + [""] * (width - len(row.cells)) for row in body]
         picked = (Row(n, [row[c] for c in used]) for n, row in zip(self.lines, cells, strict=True))

@@ -6,6 +6,7 @@ import mmap
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -98,9 +99,21 @@ def read_nifti(path: Path, request: Request) -> Contents:
 
 
 def read_itk(path: Path, request: Request) -> Contents:
+    data = _data_files(path)
+    size = sum(each.stat().st_size for each in [path, *data])
+    if path.suffix.lower() != ".nhdr" or not data:
+        return _read_itk(path, size, request)
+    # Such headers are edited by hand, and the library allows them no stray space or line end.
+    lines = filter(None, map(bytes.strip, path.read_bytes().splitlines()))
+    header = DATA_FILE.sub(lambda _: b"data file: " + bytes(data[0]), b"\n".join(lines))
+    with TemporaryDirectory(prefix="anatlas-") as scratch:
+        (plain := Path(scratch, "plain.nhdr")).write_bytes(header + b"\n")
+        return _read_itk(plain, size, request)
+
+
+def _read_itk(path: Path, size: int, request: Request) -> Contents:
     import SimpleITK as itk  # noqa: N813
 
-    size = path.stat().st_size + sum(each.stat().st_size for each in _data_files(path))
     reader = itk.ImageFileReader()
     reader.SetImageIO("MetaImageIO" if path.suffix.lower() in (".mha", ".mhd") else "NrrdImageIO")
     reader.SetFileName(str(path))

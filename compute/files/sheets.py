@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime, time
 from pathlib import Path
 from unicodedata import normalize
@@ -15,6 +16,7 @@ from compute.files.limits import Limits
 from compute.files.text import Row, read_text
 
 SEPARATORS = "\t;|,"
+TOTALS = ("total", "sum", "mean", "average")
 SAMPLE = 50_000
 QUOTED = re.compile(r'"[^"]*"')
 DECLARED_SEPARATOR = re.compile(r'"?sep=([\t;|,])"?[\t;|,]*(?=[\r\n])', re.IGNORECASE)
@@ -31,6 +33,11 @@ def read_sheet(path: Path, limits: Limits) -> list[Row]:
     if not (filled := [row for row in rows if any(row.cells)]):
         raise FileError("is empty")
     return filled
+
+
+def refuse_totals(rows: Sequence[Row]) -> None:
+    if rows and rows[-1].cells[0].lower() in TOTALS:
+        raise FileError(f"ends in a row of {rows[-1].cells[0]}s", "Delete that row.")
 
 
 def _delimited(text: str) -> list[Row]:

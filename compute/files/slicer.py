@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,8 @@ from compute.files.contents import (
     polylines,
     stored_as,
 )
-from compute.files.sheets import read_sheet
-from compute.files.text import Row, not_expected, points_in, read_text
+from compute.files.sheets import read_sheet, refuse_totals
+from compute.files.text import Row, is_number, not_expected, points_in, read_text
 from compute.shapes.mesh import Mesh, Points, landmarks
 
 FRAMES: dict[str, Frame] = {"0": "RAS", "RAS": "RAS", "1": "LPS", "LPS": "LPS"}
@@ -38,7 +39,7 @@ def read_fcsv(path: Path, request: Request) -> Contents:
     columns = [name.strip() for name in settings.get("columns", COLUMNS).lower().split(",")]
     if not {"x", "y", "z"} <= set(columns):
         raise FileError("has no columns x, y and z")
-    body = _records([row for row in rows if not row.cells[0].startswith("#")], columns)
+    body = _records(_points_only(rows), columns)
     if body and len(body[-1].cells) < min(len(body[0].cells), len(columns) - 2):
         raise FileError(f"is cut short on line {body[-1].line}")
     picked = [Row(row.line, [row.cells[columns.index(axis)] for axis in "xyz"]) for row in body]
@@ -50,6 +51,15 @@ def read_fcsv(path: Path, request: Request) -> Contents:
     names = [dict(zip(columns, row.cells, strict=False)).get("label", "") for row in body]
     frame = _frame(settings.get("coordinatesystem", "RAS"))
     return Contents([landmark_entry(points, names=names)], stored, frame)
+
+
+def _points_only(rows: list[Row]) -> list[Row]:
+    """Slicer gives even an unplaced point an orientation, so a row with no number is a title."""
+    rows = [row for row in rows if not row.cells[0].startswith("#")]
+    refuse_totals(rows)
+    if any(sum(map(is_number, row.cells)) > 4 for row in rows):
+        return list(dropwhile(lambda row: not any(map(is_number, row.cells)), rows))
+    return rows
 
 
 def _records(rows: list[Row], columns: list[str]) -> list[Row]:

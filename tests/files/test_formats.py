@@ -101,6 +101,14 @@ def test_nts_points_show_their_undeclared_axes_or_are_refused(write, axes):
         read(points)
 
 
+def test_what_a_spreadsheet_adds_to_an_fcsv_is_no_landmark(write):
+    text, empty = LANDMARKS["ras.fcsv"], "," * 10
+    titled = f"Skull 7,,,{empty}\n,mm,mm,mm{empty}\n{text}"
+    np.testing.assert_allclose(read_specimen(write("a.fcsv", titled))["shape"].points, POINTS)
+    with pytest.raises(InputError, match="ends in a row of Totals"):
+        read_specimen(write("a.fcsv", f"{text}Total,1,2,3{empty}\n"))
+
+
 def test_tps_namesakes_are_kept_and_a_lacking_scale_is_reported(write):
     record = "LM=2\n1 2\n3 5\nID={}\n{}\n".format
     text = record("a", "SCALE=2") + record("a", "SCALE=2") + record("b", "")

@@ -72,6 +72,13 @@ def test_what_is_no_shape_is_named(tmp_path, shape, cause):
         read_specimen(tmp_path / "a.nii", labels=True)
 
 
+def test_a_header_edited_by_hand_is_read(write):
+    write("a.raw", bytes(range(64)))
+    lines = ["NRRD0004", "type: uint8", "dimension: 3", "", "sizes: 4 4 4", "encoding: raw"]
+    image = read_image(write("a.nhdr", " \r\n".join([*lines, "data file: a.raw"])))
+    assert image.values.T.ravel().tolist() == list(range(64))
+
+
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
 def test_a_picture_stands_upright_with_its_spacing(tmp_path, name):
     values = np.zeros((20, 30), "u2")
