@@ -11,11 +11,12 @@ from itertools import product
 
 import numpy as np
 
-from compute.analyses.growth_inference import frame_of
 from compute.analyses.growth_pairs import fitted
 from compute.analyses.growth_report import SAME_SITE
-from compute.metamorphosis.evidence import CONVINCING, freeze, weigh_at_fitting_width
+from compute.metamorphosis.evidence import CONVINCING, freeze
+from compute.metamorphosis.frame import frame_of
 from compute.metamorphosis.lattice import Floats
+from compute.metamorphosis.sites import find_sites_at_fitting_width
 
 Random = np.random.Generator
 SEMI_AXES = np.array([30.0, 21, 18])
@@ -71,10 +72,11 @@ def cohort(random: Random, axes: int, count: int, width: float = SMOOTH) -> tupl
 
 
 def judged(source: Floats, target: Floats) -> tuple[float, Floats, float]:
-    """log10 of the Bayes factor, the most probable site, and the source's radius."""
+    """log10 of the Bayes factor if positive, the most probable sites, and the source's radius."""
     frame = frame_of(source, normalised=True)
-    _, evidence = weigh_at_fitting_width(freeze(frame.pair(source, fitted(target, source), np)))
-    return evidence.log10_bayes_factors()[0], frame.out(evidence.modes()[0]), frame.radius
+    found = find_sites_at_fitting_width(freeze(frame.pair(source, fitted(target, source), np)))
+    several = CONVINCING * (len(found.sites) - 1)
+    return found.support + several, frame.out(found.sites), frame.radius
 
 
 def alarms(random: Random, design: str, axes: int, count: int, width: float, trials: int) -> int:
@@ -86,13 +88,23 @@ def alarms(random: Random, design: str, axes: int, count: int, width: float, tri
     return sum(judged(*ends())[0] >= CONVINCING for _ in range(trials))
 
 
-def finds(random: Random, axes: int, count: int, bump: float, trials: int) -> tuple[int, int]:
-    """How many bumps are located, and how many reach a Bayes factor of 10."""
+def two_bumps(random: Random, axes: int, count: int, bump: float) -> tuple[Floats, Floats, Floats]:
+    """As `pair`, with a second bump at the landmark opposite the first. Gives both sites."""
+    source, target, site = pair(random, axes, count, bump=bump)
+    opposite = source[np.linalg.norm(source + site, axis=1).argmin()]
+    return source, target + bumped(source, opposite, bump) - source, np.array([site, opposite])
+
+
+def finds(
+    random: Random, axes: int, count: int, bump: float, trials: int, two: bool = False
+) -> tuple[int, int]:
+    """In how many trials the sites found are the bumps, and how many reach a Bayes factor of 10."""
     located = convincing = 0
     for _ in range(trials):
-        source, target, site = pair(random, axes, count, bump=bump)
-        factor, mode, radius = judged(source, target)
-        located += np.linalg.norm(mode - site) <= SAME_SITE * radius
+        source, target, sites = (two_bumps if two else pair)(random, axes, count, bump=bump)
+        factor, found, radius = judged(source, target)
+        close = np.linalg.norm(found[:, None] - sites, axis=2) <= SAME_SITE * radius
+        located += close.any(axis=0).all() and close.any(axis=1).all()
         convincing += factor >= CONVINCING
     return located, convincing
 
@@ -105,13 +117,13 @@ def main() -> None:
     parser.add_argument("--landmarks", type=int, nargs="+", default=[8, 30, 100])
     given = parser.parse_args()
     print(f"Of {given.trials} trials, those with a Bayes factor of 10 or more.")
-    print("axes landmarks | pair, fine | cohort, fine | 5 mm bump, and located")
+    print("axes landmarks | pair, fine | cohort, fine | 5 mm bump, and located | two")
     for axes, count in product(given.axes, given.landmarks):
         random = np.random.default_rng([given.seed, axes, count])
         nulls = product(("pair", "cohort"), (SMOOTH, FINE))
         false = [alarms(random, design, axes, count, w, given.trials) for design, w in nulls]
-        located, convincing = finds(random, axes, count, 5, given.trials)
-        print(axes, count, "|", *false[:2], "|", *false[2:], "|", convincing, located, flush=True)
+        one, two = (finds(random, axes, count, 5, given.trials, two)[::-1] for two in (False, True))
+        print(axes, count, "|", *false[:2], "|", *false[2:], "|", *one, "|", *two, flush=True)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from compute.analyses.growth_scene import (
     namespace_for,
     write_subjects,
 )
-from compute.analyses.growth_settings import GrowthSettings
+from compute.analyses.growth_settings import SAMPLES_A_SITE, GrowthSettings
 from compute.analyses.results import Analysis, result_folder, write_summary
 from compute.errors import FitError
 from compute.files.tables import write_csv
@@ -69,8 +69,9 @@ def find_growth(
 
 
 def _draw(model: Model, settings: GrowthSettings, observe: Observer) -> Drawn:
-    draws = max(_FEWEST_DRAWS, -(-settings.samples // settings.chains))
-    counts = settings.centroids, settings.chains, draws
+    samples = settings.samples or SAMPLES_A_SITE * model.centroids
+    draws = max(_FEWEST_DRAWS, -(-samples // settings.chains))
+    counts = model.centroids, settings.chains, draws
     sampler = Sampler(model.posterior, settings.sampler, *counts, settings.seed, settings.step)
     drawn = sampler.run(observe, _SLOW_BATCH if model.slow and settings.device != "gpu" else None)
     if not np.isfinite(drawn.potentials).all():
@@ -111,9 +112,10 @@ def _add_geometry(
     scene.add_nu(scaled(mean, frame.radius), frame.out(flat))
     _add_landscape(scene, model)
     if weighed := model.weighed:
-        resampled = weighed.bootstrap._asdict() if weighed.bootstrap else {}
+        strongest = weighed.sites[0]
+        resampled = strongest.bootstrap._asdict() if strongest.bootstrap else {}
         scene.arrays |= {f"bootstrap_{name}": part for name, part in resampled.items()}
-        scene.arrays["left_out"] = weighed.left_out
+        scene.arrays["left_out"] = np.min([site.left_out for site in weighed.sites], axis=0)
     metric = scaled(model.best_metric(xp.asarray(best)), frame.radius)
     scene.add_geodesics(list(GEODESICS), metric, xp, observe, model.known_path(xp.asarray(best)))
     return metric
@@ -137,7 +139,8 @@ def _resolved(
     values = settings.model_dump() | metric_settings(metric)
     if model.frozen:
         values |= {"amplitude": settings.amplitude, "floor": settings.floor}
-    return values | {"step": drawn.step, "samples": drawn.potentials.size}
+    sampled = {"centroids": model.centroids, "step": drawn.step, "samples": drawn.potentials.size}
+    return values | sampled
 
 
 def _write_samples(path: Path, samples: Floats, actions: Floats) -> None:

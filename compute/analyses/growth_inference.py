@@ -1,17 +1,17 @@
-"""The posterior of the centroids under each model, and what the calibrated one says of growth."""
+"""The posterior of the centroids under each model."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from compute.analyses.growth_pairs import MeanPair, radius_of
-from compute.analyses.growth_result import Bootstrap
+from compute.analyses.growth_evidence import Weighed, weigh_sites
+from compute.analyses.growth_pairs import MeanPair
 from compute.analyses.growth_settings import GrowthSettings, MetricSettings
 from compute.errors import InputError
 from compute.kernels.arrays import Array, Namespace, namespace, to_host
 from compute.metamorphosis import evidence
 from compute.metamorphosis.examples import PRINTED
+from compute.metamorphosis.frame import Frame, frame_of, radius_of
 from compute.metamorphosis.frozen import Frozen
 from compute.metamorphosis.geodesic_posterior import (
     Calibrated,
@@ -22,32 +22,14 @@ from compute.metamorphosis.hamiltonian import Metric
 from compute.metamorphosis.lattice import Floats
 from compute.metamorphosis.paths import Relaxed
 from compute.metamorphosis.sampling import Posterior
+from compute.metamorphosis.sites import find_sites, find_sites_at_fitting_width
 from compute.metamorphosis.starts import Pair
 from compute.progress import Observer, Progress
 
-FEWEST_LANDMARKS, FEWEST_TO_RESAMPLE = 4, 3
+FEWEST_LANDMARKS = 4
 _LONGEST_MOVE = 30
 """In the narrower of the two widths."""
 _BEYOND_THE_PRIOR = 3
-
-
-class Frame(NamedTuple):
-    """The coordinates in which the prior of a centroid is N(0, I)."""
-
-    origin: Floats
-    radius: float
-
-    def out(self, points: Floats) -> Floats:
-        return self.origin + self.radius * points
-
-    def pair(self, source: Floats, target: Floats, xp: Namespace) -> Pair:
-        ends = ((end - self.origin).T / self.radius for end in (source, target))
-        return Pair(*(xp.asarray(end, order="C") for end in ends))
-
-
-def frame_of(source: Floats, *, normalised: bool) -> Frame:
-    centre = source.mean(axis=0)
-    return Frame(centre, radius_of(source)) if normalised else Frame(0 * centre, 1)
 
 
 def scaled(metric: Metric, factor: float) -> Metric:
@@ -75,15 +57,6 @@ def chosen_metric(
     return metric
 
 
-class Weighed(NamedTuple):
-    """The evidence for one site, as base-10 logarithms of Bayes factors."""
-
-    log10_bayes_factor: float
-    left_out: Floats
-    bootstrap: Bootstrap | None
-    mode: Floats
-
-
 @dataclass(frozen=True, eq=False)
 class Model:
     """Its lengths are in the frame."""
@@ -91,6 +64,7 @@ class Model:
     frame: Frame
     posterior: Posterior
     metric: Metric
+    centroids: int
     notes: list[str]
     geodesics: GeodesicPosterior | None = None
     """If the likelihood comes from full geodesics."""
@@ -136,8 +110,9 @@ def model_for(pair: MeanPair, settings: GrowthSettings, xp: Namespace, observe: 
             f"The paper's prior keeps sites within about {_BEYOND_THE_PRIOR} units of the origin, "
             f"but the landmarks reach {extent:.4g}. The calibrated model searches the whole shape."
         )
-    found = geodesic_posterior(ends, metric, settings.centroids, observe=observe)
-    return Model(frame, found.posterior, metric, notes, found)
+    centroids = settings.centroids or 1
+    solved = geodesic_posterior(ends, metric, centroids, observe=observe)
+    return Model(frame, solved.posterior, metric, centroids, notes, solved)
 
 
 def _calibrated(
@@ -148,51 +123,26 @@ def _calibrated(
     settings: GrowthSettings,
     observe: Observer,
 ) -> Model:
-    frozen, stage, notes = _frozen(ends, metric, settings, frame), "Weighing the evidence", []
-    if settings.deformation_width:
-        whole = evidence.weigh(frozen, stage, observe)
-    else:
-        frozen, whole = evidence.weigh_at_fitting_width(frozen, stage, observe)
+    search = find_sites if settings.deformation_width else find_sites_at_fitting_width
+    found = search(_frozen(ends, metric, settings, frame), observe)
+    frozen, notes = found.frozen, []
     if frozen.width != metric.width:
         notes.append(
             f"The change of shape is finer than usual, so the deformation width was narrowed from "
             f"{metric.width * frame.radius:.3g} to {frozen.width * frame.radius:.3g}."
         )
     observe(Progress("Checking against the geodesic"))
-    mode = namespace(ends.source).asarray(whole.modes())
-    metric, error = evidence.best_metric(frozen, mode), evidence.frozen_error(frozen, ends, mode)
-    if error > evidence.allowed_error(frozen, whole):
-        likelihood, reach = Calibrated(ends, metric), whole.lattice.ticks[-1]
-        found = geodesic_posterior(ends, metric, settings.centroids, likelihood, reach, observe)
-        return Model(frame, found.posterior, metric, notes, found, frozen_error=error)
-    weighed = _weighed(pair, frame, frozen, whole, settings, observe)
-    posterior = evidence.frozen_posterior(frozen, whole, settings.centroids)
-    return Model(frame, posterior, metric, notes, None, frozen, error, weighed)
-
-
-def _weighed(
-    pair: MeanPair,
-    frame: Frame,
-    frozen: Frozen,
-    whole: evidence.Evidence,
-    settings: GrowthSettings,
-    observe: Observer,
-) -> Weighed:
-    """The metric stays where the whole pair froze it."""
-
-    def weigh(moves: Floats, stage: str, *, leave_out: bool = False) -> evidence.Evidence:
-        cases = namespace(frozen.moves).asarray(moves.mT / frame.radius)
-        return evidence.weigh(replace(frozen, moves=cases, leave_out=leave_out), stage, observe)
-
-    left_out = weigh(pair.moves_without_each(), "Leaving out each landmark", leave_out=True)
-    bootstrap = None
-    if settings.bootstrap and min(map(len, pair.choice[2:])) >= FEWEST_TO_RESAMPLE:
-        drawn = weigh(
-            pair.resampled_moves(settings.bootstrap, settings.seed), "Resampling subjects"
-        )
-        bootstrap = Bootstrap(drawn.log10_bayes_factors(), frame.out(drawn.modes()))
-    factor, site = float(whole.log10_bayes_factors()[0]), frame.out(whole.modes()[0])
-    return Weighed(factor, left_out.log10_bayes_factors(), bootstrap, site)
+    sites = namespace(ends.source).asarray(found.sites)
+    metric, error = evidence.best_metric(frozen, sites), evidence.frozen_error(frozen, ends, sites)
+    if error > evidence.allowed_error(frozen, found.support):
+        centroids, reach = settings.centroids or 1, found.one.lattice.ticks[-1]
+        likelihood = Calibrated(ends, metric)
+        solved = geodesic_posterior(ends, metric, centroids, likelihood, reach, observe)
+        return Model(frame, solved.posterior, metric, centroids, notes, solved, frozen_error=error)
+    centroids = settings.centroids or len(sites)
+    weighed = weigh_sites(found, pair, frame, settings, observe)
+    posterior = evidence.frozen_posterior(frozen, found.one, centroids)
+    return Model(frame, posterior, metric, centroids, notes, None, frozen, error, weighed)
 
 
 def _frozen(ends: Pair, metric: Metric, settings: GrowthSettings, frame: Frame) -> Frozen:

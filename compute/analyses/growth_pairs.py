@@ -16,9 +16,10 @@ from compute.analyses.growth_settings import GrowthSettings
 from compute.analyses.visits import find_value
 from compute.errors import InputError
 from compute.files.names import in_natural_order, listed
+from compute.metamorphosis.frame import radius_of
 from compute.metamorphosis.lattice import Floats, Indices
 from compute.preparation.layout import counted, form_of
-from compute.preparation.procrustes import closest_orthogonal, radii
+from compute.preparation.procrustes import closest_orthogonal
 from compute.preparation.settings import PreparationSettings
 from compute.progress import Observer
 from compute.shapes.cohort import Cohort
@@ -36,6 +37,10 @@ class Choice(NamedTuple):
     sources: list[int]
     targets: list[int]
     """In a cohort of pairs, in the order of their partners."""
+
+    @property
+    def groups(self) -> tuple[list[int], list[int]]:
+        return self.sources, self.targets
 
 
 def choose(cohort: Cohort, settings: GrowthSettings) -> Choice:
@@ -107,7 +112,7 @@ class MeanPair:
 
     @property
     def ends(self) -> tuple[Floats, Floats]:
-        source, target = (self.shapes[group].mean(axis=0) for group in self.choice[2:])
+        source, target = (self.shapes[group].mean(axis=0) for group in self.choice.groups)
         return source, fitted(target, source) if self.aligned else target
 
     def moves_without_each(self) -> Floats:
@@ -120,7 +125,7 @@ class MeanPair:
 
     def resampled_moves(self, count: int, seed: int) -> Floats:
         """(resample, landmark, axis), from subjects or pairs drawn with replacement."""
-        random, groups = np.random.default_rng(seed), self.choice[2:]
+        random, groups = np.random.default_rng(seed), self.choice.groups
         shares = [random.multinomial(len(g), [1 / len(g)] * len(g), count) / len(g) for g in groups]
         shares = shares[:1] * 2 if self.choice.design == "pairs" else shares
         sources, targets = map(np.tensordot, shares, (self.shapes[g] for g in groups), (1, 1))
@@ -136,10 +141,6 @@ def fitted(moving: Floats, fixed: Floats) -> Floats:
         (turned * each).sum((-2, -1), keepdims=True) for each in (fixed - centre, turned)
     )
     return centre + turned * overlap / np.maximum(size, np.finfo(float).tiny)
-
-
-def radius_of(shape: Floats) -> float:
-    return float(radii(shape - shape.mean(axis=0)))
 
 
 def mean_pair(cohort: Cohort, settings: GrowthSettings, observe: Observer) -> MeanPair:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from compute.analyses.growth_inference import Model, Weighed
+from compute.analyses.growth_evidence import Site
+from compute.analyses.growth_inference import Model
 from compute.analyses.growth_pairs import MeanPair
 from compute.analyses.growth_settings import GrowthSettings
 from compute.metamorphosis.diagnostics import FEWEST_EFFECTIVE, LARGEST_R_HAT, Mixing
@@ -15,6 +16,10 @@ from compute.preparation.layout import counted
 SAME_SITE = 0.4
 """In RMS radii."""
 FEW_LANDMARKS = 15
+_SEARCH = (
+    "Sites were added one at a time while each raised the Bayes factor tenfold, and each was then "
+    "weighed with the others held in place."
+)
 _WORKS = (
     "Bock A, Arnaudon A, Cotter C (2019). Selective metamorphosis for growth modelling with "
     "applications to landmarks.",
@@ -36,20 +41,18 @@ def place_in_words(place: Floats, radius: float) -> str:
     return "(" + ", ".join(f"{round(each, decimals) + 0:.{decimals}f}" for each in place) + ")"
 
 
-def verdict(model: Model, pair: MeanPair, centroids: int) -> dict[str, Any]:
-    """The summary's entries on the evidence."""
-    weighed, entries = model.weighed, dict[str, Any](hangs_on=None, stability=None)
-    if weighed is None:
-        entries |= {"verdict": "not-assessed", "evidence": _unassessed(model, pair)}
+def verdict(model: Model, pair: MeanPair, centroids: int | None) -> dict[str, Any]:
+    """The summary's entries on the evidence. `centroids` is what the user asked for."""
+    entries = dict[str, Any](hangs_on=None, stability=None, found_sites=[])
+    if weighed := model.weighed:
+        entries |= _assessed(weighed.sites, pair.numbers, model.frame.radius)
+        entries["stability"] = _stability(weighed.sites, model.frame.radius)
     else:
-        entries |= _assessed(weighed, pair.numbers, model.frame.radius)
-        entries["stability"] = _stability(weighed, model.frame.radius)
-        if centroids > 1 and entries["verdict"] == "none":
-            entries["evidence"] += " Several sites can mask each other in this test."
-    one_site = weighed.log10_bayes_factor if weighed else None
+        entries |= {"verdict": "not-assessed", "evidence": _unassessed(model, pair)}
+    one_site = weighed.one_site_log10_bayes_factor if weighed else None
     return entries | {
         "show_site": entries["verdict"] != "none",
-        "log10_bayes_factor": one_site if centroids == 1 else None,
+        "log10_bayes_factor": one_site if centroids in (None, 1) else None,
         "one_site_log10_bayes_factor": one_site,
         "frozen_error": model.frozen_error,
     }
@@ -70,40 +73,70 @@ def _unassessed(model: Model, pair: MeanPair) -> str:
     )
 
 
-def _assessed(weighed: Weighed, numbers: Indices, radius: float) -> dict[str, Any]:
-    factor = f"Bayes factor {factor_in_words(weighed.log10_bayes_factor)} for one site against none"
-    if weighed.log10_bayes_factor < CONVINCING:
+def _assessed(sites: list[Site], numbers: Indices, radius: float) -> dict[str, Any]:
+    if sites[0].log10_bayes_factor < CONVINCING:
         few = f" With {len(numbers)} landmarks, only gross growth could have been detected."
-        sentence = f"There is no evidence of local growth: {factor}, and 10 is needed."
-        return {"verdict": "none", "evidence": sentence + few * (len(numbers) < FEW_LANDMARKS)}
-    found = f"There is evidence of local growth near {place_in_words(weighed.mode, radius)}"
-    least, weakest = weighed.left_out.min(), int(numbers[weighed.left_out.argmin()])
-    if least >= CONVINCING:
         sentence = (
-            f"{found}: {factor}, and at least {factor_in_words(least)} without any one landmark."
+            f"There is no evidence of local growth: {_factor(sites[0], sites)}, and 10 is needed."
         )
-        return {"verdict": "evidence", "evidence": sentence}
-    sentence = (
-        f"{found}, but it hangs on landmark {weakest}: {factor}, and {factor_in_words(least)} "
+        return {"verdict": "none", "evidence": sentence + few * (len(numbers) < FEW_LANDMARKS)}
+    weakest = [_hangs_on(site, numbers) for site in sites]
+    sentences = [
+        f"There is {'also ' * (site is not sites[0])}evidence of local growth near "
+        + place_in_words(site.place, radius)
+        + _support(site, landmark, _factor(site, sites))
+        for site, landmark in zip(sites, weakest, strict=True)
+    ]
+    return {
+        "verdict": "one-landmark" if all(weakest) else "evidence",
+        "evidence": " ".join(sentences),
+        "hangs_on": next(filter(None, weakest), None),
+        "found_sites": [
+            {"place": s.place.tolist(), "log10_bayes_factor": s.log10_bayes_factor, "hangs_on": on}
+            for s, on in zip(sites, weakest, strict=True)
+        ],
+    }
+
+
+def _hangs_on(site: Site, numbers: Indices) -> int | None:
+    return int(numbers[site.left_out.argmin()]) if site.left_out.min() < CONVINCING else None
+
+
+def _factor(site: Site, sites: list[Site]) -> str:
+    against = {1: "for one site against none", 2: "given the other"}.get(
+        len(sites), "given the others"
+    )
+    return f"Bayes factor {factor_in_words(site.log10_bayes_factor)} {against}"
+
+
+def _support(site: Site, hangs_on: int | None, factor: str) -> str:
+    least = factor_in_words(site.left_out.min())
+    if hangs_on is None:
+        return f": {factor}, and at least {least} without any one landmark."
+    return (
+        f", but it hangs on landmark {hangs_on}: {factor}, and {least} "
         "without that landmark, so check that it is placed correctly."
     )
-    return {"verdict": "one-landmark", "evidence": sentence, "hangs_on": weakest}
 
 
-def _stability(weighed: Weighed, radius: float) -> str | None:
-    if weighed.bootstrap is None:
-        return None
-    factors, sites = weighed.bootstrap
-    convincing = factors >= CONVINCING
-    sentence = (
-        f"The Bayes factor reaches 10 in {convincing.sum()} of {len(factors)} resamples of the "
-        "subjects"
-    )
-    if weighed.log10_bayes_factor < CONVINCING:
-        return f"{sentence}."
-    agreeing = convincing & (np.linalg.norm(sites - weighed.mode, axis=1) <= SAME_SITE * radius)
-    doubt = " The result depends on which subjects were measured." * bool(agreeing.mean() < 0.5)
-    return f"{sentence}, and at the same site in {agreeing.sum()}.{doubt}"
+def _stability(sites: list[Site], radius: float) -> str | None:
+    sentences = []
+    for site in sites:
+        if site.bootstrap is None:
+            return None
+        factors, places = site.bootstrap
+        convincing = factors >= CONVINCING
+        where = f" near {place_in_words(site.place, radius)}" * (len(sites) > 1)
+        sentence = (
+            f"The Bayes factor{where} reaches 10 in {convincing.sum()} of {len(factors)} resamples "
+            "of the subjects"
+        )
+        if site.log10_bayes_factor < CONVINCING:
+            return f"{sentence}."
+        same = convincing & (np.linalg.norm(places - site.place, axis=1) <= SAME_SITE * radius)
+        doubt = " The result depends on which subjects were measured." * bool(same.mean() < 0.5)
+        sentences.append(f"{sentence}, and at the same site in {same.sum()}.{doubt}")
+    return " ".join(sentences)
 
 
 def mixing_in_words(mixing: Mixing, failed: int, sampler: str) -> str:
@@ -126,7 +159,7 @@ def action_label(model: Model) -> str:
 
 def methods(summary: dict[str, Any], pair: MeanPair, settings: GrowthSettings) -> str:
     """A paragraph for a paper, with the works that it cites."""
-    used, (sources, targets) = summary["settings"], map(len, pair.choice[2:])
+    used, (sources, targets) = summary["settings"], map(len, pair.choice.groups)
     compared = {
         "pair": "two shapes",
         "pairs": f"the mean shapes of {sources} individuals at two stages",
@@ -142,7 +175,8 @@ def methods(summary: dict[str, Any], pair: MeanPair, settings: GrowthSettings) -
         f"of width {used['deformation_width']:.4g} for the deformation and "
         f"{used['growth_width']:.4g} for growth.",
         _likelihood(summary, pair),
-        f"The posterior of {counted(settings.centroids, 'site')} was sampled by {sampler}, in "
+        *[_SEARCH] * (len(summary["found_sites"]) > 1),
+        f"The posterior of {counted(used['centroids'], 'site')} was sampled by {sampler}, in "
         f"{counted(settings.chains, 'chain')} with {used['samples']:,} samples in all (seed "
         f"{settings.seed}); R-hat (Vehtari et al., 2021) was {summary['r_hat']:.3f}, with "
         f"{summary['effective_samples']:,.0f} effective samples.",

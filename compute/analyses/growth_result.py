@@ -116,10 +116,11 @@ class GrowthResult(MatchingResult):
 
     @property
     def left_out(self) -> Floats | None:
-        """log10 of the Bayes factor without each landmark."""
+        """log10 of the Bayes factor without each landmark: the least among the sites."""
         return self._arrays.get("left_out")
 
     @property
     def bootstrap(self) -> Bootstrap | None:
+        """For the strongest site."""
         parts = [self._arrays.get(f"bootstrap_{name}") for name in Bootstrap._fields]
         return None if parts[0] is None else Bootstrap._make(parts)

@@ -30,6 +30,7 @@ GEODESICS = {
 FRAMES = 16
 _TICKS, _LINES, _POINTS_ALONG = {2: 101, 3: 33}, {2: 21, 3: 9}, 49
 _MARGIN, _MOST_BUMPS = 0.15, 5000
+_METRIC_SETTINGS = "deformation_width", "growth_width", "amplitude", "floor"
 
 
 def namespace_for(device: str) -> tuple[Namespace, str]:
@@ -147,8 +148,11 @@ class Scene:
 
 
 def metric_settings(metric: Metric) -> dict[str, float]:
-    names = "deformation_width", "growth_width", "amplitude", "floor"
-    return dict(zip(names, metric, strict=True))
+    return dict(zip(_METRIC_SETTINGS, metric, strict=True))
+
+
+def metric_from(values: dict[str, float]) -> Metric:
+    return Metric(*(values[name] for name in _METRIC_SETTINGS))
 
 
 def write_subjects(folder: Path, pair: MeanPair) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pydantic import field_validator
 
 from compute.preparation.settings import MachineSettings, PreparationSettings, setting
 
-MOST_CENTROIDS = 20
+MOST_CENTROIDS, SAMPLES_A_SITE = 20, 5000
 
 
 def _as_prepared(name: str) -> Any:
@@ -88,8 +88,12 @@ class InferenceSettings(PairSettings):
         picks="column",
         max_length=200,
     )
-    centroids: int = setting(
-        1, "Sites", "How many sites of growth to look for.", ge=1, le=MOST_CENTROIDS
+    centroids: int | None = setting(
+        None,
+        "Sites",
+        "How many sites of growth to map; by default as many as there is evidence for, or one.",
+        ge=1,
+        le=MOST_CENTROIDS,
     )
     sampler: Literal["mala", "pcn"] = setting(
         "mala",
@@ -97,10 +101,10 @@ class InferenceSettings(PairSettings):
         "MALA follows the gradient and jumps between modes; pCN is the paper's random walk.",
         advanced=True,
     )
-    samples: int = setting(
-        5000,
+    samples: int | None = setting(
+        None,
         "Samples",
-        "How many to keep after the warm-up, over all chains.",
+        f"How many to keep after the warm-up, in all chains; by default {SAMPLES_A_SITE:,} a site.",
         advanced=True,
         ge=10,
         le=1_000_000,

@@ -11,6 +11,7 @@ from compute.analyses.growth_result import MatchingResult
 from compute.analyses.growth_scene import (
     GEODESICS,
     Scene,
+    metric_from,
     metric_settings,
     namespace_for,
     write_subjects,
@@ -44,7 +45,7 @@ def match_again(
     if "best_metric" not in parent.summary:
         raise InputError(f"{parent.folder} is not a result of growth. Give one, or two shapes.")
     scene = Scene(parent.source, parent.target, parent.numbers, _sites(settings, parent.source))
-    usual = Metric(*parent.summary["best_metric"].values())
+    usual = metric_from(parent.summary["best_metric"])
     with result_folder(out) as folder:
         about = {key: parent.summary[key] for key in _INHERITED}
         return _match(scene, ["selective"], usual, settings, folder, about, observe)

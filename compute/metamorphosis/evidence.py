@@ -4,7 +4,6 @@ Lengths are in RMS radii of the source. The likelihood is averaged over the ampl
 floors, which stand for digitising noise, and over a lattice of sites with weights N(0, I).
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +22,6 @@ WIDTH, GROWTH_WIDTH = 0.7 * 2**0.5, 0.2 * 2**0.5
 AMPLITUDES, FLOORS = (0.3, 1.0, 3.0), tuple(np.logspace(-4, 1, 21))
 _SPACING, _REACH, _FARTHEST, _MARGIN = 0.15, 1.8, 4.2, 0.3
 _MOST_TICKS = {2: 100, 3: 20}
-_FINER, _DECISIVE = (0.5**0.5, 0.5), 3
-"""Shares of the deformation width, and log10 of the factor by which one must fit better."""
 CONVINCING = 1.0
 """log10 of the Bayes factor that counts as evidence."""
 _SMALL_ERROR, _LARGE_ERROR = 0.1, 0.2
@@ -85,25 +82,7 @@ def weigh(frozen: Frozen, stage: str = "", observe: Observer = unobserved) -> Ev
     for done in range(len(floors)):
         observe(Progress(stage, done / len(floors)))
         logs = xp.logaddexp(logs, _at_nodes(frozen.only(floors[done : done + 1]), touched))
-    return Evidence(lattice, to_host(logs - _log_without_growth(frozen)))
-
-
-def weigh_at_fitting_width(
-    frozen: Frozen, stage: str = "", observe: Observer = unobserved
-) -> tuple[Frozen, Evidence]:
-    """Narrow the kernel if a finer smooth change, with no growth, fits decisively better.
-
-    Otherwise a bump takes up the detail that the kernel is too wide for, and passes for growth.
-    """
-    evidence = weigh(frozen, stage, observe)
-    finer = max(
-        (replace(frozen, width=share * frozen.width) for share in _FINER),
-        key=lambda each: float(_log_without_growth(each)[0]),
-    )
-    gain = float((_log_without_growth(finer) - _log_without_growth(frozen))[0]) / np.log(10)
-    if gain > max(0, evidence.log10_bayes_factors()[0]) + _DECISIVE:
-        return finer, weigh(finer, stage, observe)
-    return frozen, evidence
+    return Evidence(lattice, to_host(logs - log_without_growth(frozen)))
 
 
 def _at_nodes(frozen: Frozen, touched: Touched) -> Array:
@@ -124,7 +103,7 @@ def _at_nodes(frozen: Frozen, touched: Touched) -> Array:
     return logs
 
 
-def _log_without_growth(frozen: Frozen) -> Array:
+def log_without_growth(frozen: Frozen) -> Array:
     """Summed over floors and amplitudes, as the likelihoods with growth are."""
     return log_sum_exp(frozen.without_growth(), 0) + np.log(len(frozen.amplitudes))
 
@@ -149,7 +128,7 @@ def plausible_floors(frozen: Frozen, centroids: int = 1) -> Array:
 def frozen_posterior(frozen: Frozen, evidence: Evidence, centroids: int) -> Posterior:
     """Its potential is minus the log likelihood ratio against no growth."""
     plausible = frozen.only(plausible_floors(frozen, centroids))
-    offset = _log_without_growth(frozen)
+    offset = log_without_growth(frozen)
 
     def potential(centroids: Array) -> tuple[Array, Array]:
         values, gradients = plausible.potential(centroids)
@@ -163,9 +142,8 @@ def level_weights(frozen: Frozen, centroids: Array) -> Floats:
     """The posterior of (floor, amplitude), averaged over these (problem, centroid, axis)."""
 
     def work(centroids: Array) -> tuple[Array]:
-        logs = frozen.log_likelihoods(frozen.touched(frozen.at(centroids).bumps.sum(axis=1)))[
-            ..., 0
-        ]
+        heights = frozen.at(centroids).bumps.sum(axis=1)
+        logs = frozen.log_likelihoods(frozen.touched(heights))[..., 0]
         return (namespace(logs).exp(logs - log_sum_exp(logs, (0, 1))).transpose(2, 0, 1),)
 
     size = len(frozen.floors) * frozen.midpoints.shape[1] ** 2
@@ -191,8 +169,7 @@ def frozen_error(frozen: Frozen, pair: Pair, centroids: Array) -> float:
     return max(errors)
 
 
-def allowed_error(frozen: Frozen, evidence: Evidence) -> float:
+def allowed_error(frozen: Frozen, log10_bayes_factor: float) -> float:
     """More is allowed where the evidence would survive it, as that of a gross slip does."""
     at_stake = frozen.midpoints.size / 2 * np.log10(1 + _LARGE_ERROR)
-    survives = evidence.log10_bayes_factors()[0] - at_stake >= CONVINCING
-    return _LARGE_ERROR if survives else _SMALL_ERROR
+    return _LARGE_ERROR if log10_bayes_factor - at_stake >= CONVINCING else _SMALL_ERROR

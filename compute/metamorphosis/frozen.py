@@ -47,6 +47,8 @@ class Frozen:
     floors: Array
     leave_out: bool = False
     """Whether case i ignores landmark i."""
+    held: Array | float = 0.0
+    """What sites that are taken for granted add to nu at each landmark."""
 
     def only(self, floors: Array) -> "Frozen":
         return replace(self, floors=self.floors[floors])
@@ -135,7 +137,8 @@ class Frozen:
     @cached_property
     def _spectrum(self) -> tuple[Array, Array]:
         xp = namespace(self.midpoints)
-        values, vectors = xp.linalg.eigh(self.at(self.midpoints.T[:0]).kernel)
+        kernel = self.at(self.midpoints.T[:0]).kernel
+        values, vectors = xp.linalg.eigh(kernel + self.held * xp.eye(len(kernel)))
         return xp.maximum(values, 0) + self.floors[:, None], vectors
 
     @cached_property

@@ -8,6 +8,7 @@ from compute.metamorphosis.geodesic_posterior import Calibrated, geodesic_poster
 from compute.metamorphosis.hamiltonian import Metric
 from compute.metamorphosis.matching import match, match_smoothly
 from compute.metamorphosis.sampling import Sampler
+from compute.metamorphosis.sites import find_sites_at_fitting_width, holding
 from compute.metamorphosis.starts import Pair
 
 METRIC = Metric(1.0, 0.5, 1.0, 0.05)
@@ -36,11 +37,12 @@ def matches(pair, xp):
 
 
 def calibrated_chains(pair, xp):
-    frozen, found = evidence.weigh_at_fitting_width(evidence.freeze(pair))
+    frozen, found, sites, _ = find_sites_at_fitting_width(evidence.freeze(pair))
     drawn = Sampler(evidence.frozen_posterior(frozen, found, 2), "mala", 2, 2, 10).run()
     return (
         found.log_ratios,
-        evidence.frozen_error(frozen, pair, xp.asarray(found.modes())),
+        evidence.frozen_error(frozen, pair, xp.asarray(sites)),
+        evidence.weigh(holding(frozen, sites)).log_ratios,
         drawn.samples,
     )
 

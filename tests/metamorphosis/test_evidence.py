@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import growth_calibration as simulated
-from compute.analyses.growth_inference import frame_of
 from compute.analyses.growth_pairs import fitted
 from compute.metamorphosis import evidence
+from compute.metamorphosis.frame import frame_of
 from compute.metamorphosis.geodesic_posterior import Calibrated
 from compute.metamorphosis.hamiltonian import Configuration
 from compute.metamorphosis.lattice import log_sum_exp
+from compute.metamorphosis.sites import find_sites, find_sites_at_fitting_width, holding
 from compute.metamorphosis.starts import Pair
 
 seeds, dimensions = st.integers(0, 10**6), st.sampled_from([2, 3])
@@ -83,10 +84,10 @@ def test_the_likelihood_of_full_geodesics_is_the_frozen_one_given_the_frozen_act
 def test_the_outlines_meet_the_oracle(name, outlines):
     expected = outlines[name]
     pair = normalised(np.array(expected["q0_mm"]), np.array(expected["q1_mm"]))
-    frozen, found = evidence.weigh_at_fitting_width(evidence.freeze(pair))
+    frozen, found, sites, _ = find_sites_at_fitting_width(evidence.freeze(pair))
     landscape = evidence.frozen_posterior(frozen, found, 1).landscape
     assert found.log10_bayes_factors()[0] == pytest.approx(expected["log10_bayes_factor"], abs=1e-3)
-    assert found.modes()[0] == pytest.approx(expected["posterior_mode"])
+    assert sites.ravel() == pytest.approx(expected["posterior_mode"])
     assert landscape.moments()[0] == pytest.approx(expected["posterior_mean"], abs=3e-3)
     assert evidence.frozen_error(frozen, pair, found.modes()) < 0.02
 
@@ -96,6 +97,29 @@ def test_the_outlines_meet_the_oracle(name, outlines):
 )
 def test_smooth_changes_raise_few_false_alarms(design, width):
     assert simulated.alarms(np.random.default_rng(0), design, 2, 30, width, 20) <= 1
+
+
+def test_a_held_site_weighs_as_a_second_centroid():
+    frozen = evidence.freeze(noisy_pair(1, 2), amplitude=3)
+    sites = frozen.midpoints.T[[0, 6]] + 0.1
+    held = holding(frozen, sites[:1]).potential(sites[None, 1:])[0][0]
+    assert held == pytest.approx(-log_sum_exp(dense(frozen, sites), (0, 1)), abs=5e-3)
+
+
+def test_the_support_for_two_sites_is_a_close_lower_bound():
+    pair = normalised(*simulated.two_bumps(np.random.default_rng(1), 2, 30, 8)[:2])
+    frozen = evidence.freeze(pair, amplitude=3, floor=0.01)
+    found = find_sites(frozen)
+    lattice, none = found.one.lattice, evidence.log_without_growth(frozen)
+    near = np.linalg.norm(lattice.nodes[:, None] - found.sites, axis=2).min(axis=1) < 0.4
+    rows = [holding(frozen, node[None]) for node in lattice.nodes[near]]
+    terms = [
+        evidence.weigh(row).log10_bayes_factors() * np.log(10) + evidence.log_without_growth(row)
+        for row in rows
+    ]
+    summed = log_sum_exp(lattice.log_prior[near] + np.ravel(terms) - none, 0) / np.log(10)
+    assert len(found.sites) == 2
+    assert summed - 2 < found.support + evidence.CONVINCING <= summed
 
 
 def test_a_bump_is_located():

@@ -99,6 +99,24 @@ def test_a_misplaced_landmark_is_named_by_its_number_in_the_file(tmp_path):
     assert "hangs on landmark 12" in summary["evidence"]
 
 
+def test_two_sites_that_mask_each_other_are_both_found_and_mapped(tmp_path):
+    source, target, sites = simulated.two_bumps(np.random.default_rng(1), 2, 30, 8)
+    result = run(tmp_path, cohort_of(source, target))
+    summary, sites = result.summary, sites[sites[:, 0].argsort()]
+    assert summary["log10_bayes_factor"] < 1.5 < summary["found_sites"][1]["log10_bayes_factor"]
+    assert (summary["verdict"], summary["settings"]["centroids"]) == ("evidence", 2)
+    assert result.sites == pytest.approx(sites, abs=10)
+    assert "also evidence" in summary["evidence"]
+
+
+def test_two_misplaced_landmarks_are_both_named(tmp_path):
+    source, target = outline()
+    target[[3, 12]] += 6
+    summary = run(tmp_path, cohort_of(source, target)).summary
+    assert summary["verdict"] == "one-landmark"
+    assert {site["hangs_on"] for site in summary["found_sites"]} == {4, 13}
+
+
 def test_a_match_under_a_placed_site_is_cheapest_where_growth_was(grown, tmp_path):
     parent = grown[1]
     there, elsewhere = (
