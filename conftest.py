@@ -8,6 +8,13 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
 
+TOGETHER = (
+    *("tests/browser", "tests/metamorphosis", "tests/frontend", "tests/statistics"),
+    *("tests/switching", "tests/webapp/servers", "tests/test_manual.py"),
+)
+"""Each goes to one worker, which builds its costly fixtures once. They start before the short
+files, so that no worker is left alone with one at the end."""
+
 
 @pytest.fixture(scope="session")
 def shared():
@@ -22,6 +29,20 @@ def pytest_addoption(parser):
     parser.addoption(
         "--only-gpu-may-skip", action="store_true", help="Fail every other test that skips."
     )
+
+
+def _turn(item):
+    places = (n for n, group in enumerate(TOGETHER) if item.nodeid.startswith(group))
+    return next(places, len(TOGETHER))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        group = (*TOGETHER, item.nodeid.partition("::")[0])[_turn(item)]
+        item.add_marker(pytest.mark.xdist_group(group))
+    yield
+    items.sort(key=_turn)
 
 
 def _refuse_skip(report, node):

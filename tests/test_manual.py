@@ -3,7 +3,10 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -16,12 +19,13 @@ from compute.files.cohorts import read_cohort
 from compute.files.tables import write_csv
 from tests.fibres.bundles import bundle, lines_of
 from tests.synthetic import ring_cohort, write_project
+from tests.webapp.running import Site, listening, stop, until
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUN_HERE = (
-    *("architecture", "commands", "deformetrica", "fibres", "growth", "images", "preparation"),
-    *("settings", "statistics", "trajectories"),
+    *("README", "architecture", "commands", "deformetrica", "fibres", "growth", "images"),
+    *("preparation", "settings", "statistics", "trajectories"),
 )
 SHORTER = {"growth": ["--samples", "80", "--bootstrap", "5"]}
 COHORT_NAMES = ("COHORT", "mandibles", "molars", "new_teeth")
@@ -32,6 +36,7 @@ EXAMPLES = [
     for number, example in enumerate(
         re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.S)
     )
+    if not example[1].startswith("make ")
 ]
 
 
@@ -112,6 +117,27 @@ def test_an_example_runs(page, language, code, study, tmp_path, monkeypatch):
         _, command, *arguments = shlex.split(line, comments=True)
         with pytest.raises(SystemExit, match=r"^0$"):
             main([command, *arguments, *SHORTER.get(command, [])])
+
+
+def test_make_run_serves_behind_a_proxy(tmp_path):
+    """With the variables of the manual's first example of a server."""
+    example = re.search(
+        r"(ANATLAS_URL=.*) anatlas serve", (ROOT / "docs/deployment.md").read_text()
+    )
+    variables = dict(each.split("=") for each in example[1].split())
+    with Site(tmp_path, variables) as site:
+        make = ["make", "--silent", "--assume-old=.venv/.installed", "run"]
+        options = f"ARGS=--port {site.port} --no-browser --no-demo --data-dir {site.data}"
+        command = [*make, f"BIN={Path(sys.executable).parent}", options]
+        site.callback(stop, server := subprocess.Popen(command, cwd=ROOT, env=site.environment))
+        site.session.max_redirects = 0
+        site.session.headers["Host"] = urlsplit(variables["ANATLAS_URL"]).netloc
+        until(lambda: server.poll() is not None or (listening(site.port) and site.healthy()))
+        page = site.session.get(f"{site.url}/accounts/login/")
+        assert page.ok
+        assert "Strict-Transport-Security" in page.headers
+        assert "Secure" in page.headers["Set-Cookie"]
+    assert not listening(site.port)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -15,6 +15,13 @@ from tests.webapp.cohorts import surface_files
 from tests.webapp.running import Site, until
 
 SLOW = {"max_iterations": 50, "tolerance": 1e-12, "threads": 1, "steps": 30, "precision": "float64"}
+DOCS = Path(__file__).parents[3] / "docs"
+
+
+def documented(start):
+    """The arguments of the manual's command that begins so."""
+    manual = (DOCS / "deployment.md").read_text()
+    return re.search(rf"^ +anatlas ({start}[^#\n]*)", manual, re.MULTILINE)[1].split()
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +34,11 @@ def site(tmp_path_factory, new_database, redis, bucket, surfaces):
     }
     with Site(folder := tmp_path_factory.mktemp("cluster"), environment) as site:
         queues = {"reader": "short", "one": "long", "two": "long"}
-        site.workers = {n: site.launch("worker", q, data=folder / n) for n, q in queues.items()}
-        site.serve("--no-workers", "--no-demo")
+        site.workers = {
+            name: site.launch(*documented(f"worker {queue}"), data=folder / name)
+            for name, queue in queues.items()
+        }
+        site.serve(*documented("serve --no-workers")[1:], "--no-demo")
         site.sign_up()
         site.folder, site.study = folder, site.study_of(surfaces)
         until(lambda: len(workers(site)) == 3)
@@ -86,7 +96,7 @@ def test_new_specimens_fan_out_over_both_workers(site, sweep, surfaces):
 
 
 def test_the_script_of_the_manual_does_a_whole_study(site, tmp_path):
-    manual = (Path(__file__).parents[3] / "docs/rest.md").read_text()
+    manual = (DOCS / "rest.md").read_text()
     script = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
     surface_files(tmp_path / "cohort")
     command = [sys.executable, "-c", script, site.url, "cohort"]
@@ -119,7 +129,7 @@ def test_a_backup_restores_onto_one_machine_and_a_deleted_study_leaves_nothing(
     site, sweep, bucket, tmp_path
 ):
     link = site.api("post", f"/runs/{sweep[0]['id']}/links", {})
-    site.manage("backup", backup := tmp_path / "backup.zip")
+    site.manage(*documented("manage backup")[1:-1], backup := tmp_path / "backup.zip")
     result = site.result(sweep[0])
     assert list(bucket[0].objects.filter(Prefix=f"lab/{site.study}"))
     site.api("delete", f"/studies/{site.study}?name=Study")
@@ -127,7 +137,7 @@ def test_a_backup_restores_onto_one_machine_and_a_deleted_study_leaves_nothing(
     assert not list(site.data.glob(f"anatlas-cache/{site.study}*"))
 
     with Site(tmp_path) as restored:
-        restored.manage("restore", backup)
+        restored.manage(*documented("manage restore")[1:-1], backup)
         restored.serve("--no-workers")
         restored.session.headers = site.session.headers
         assert restored.result(sweep[0]) == result
