@@ -126,9 +126,10 @@ def group_marker(number: int) -> Trace:
 def axes(x: str, y: str, **changes: Mapping[str, Any]) -> Layout:
     """`changes` are to `xaxis` and `yaxis`."""
     axis = AXIS | {"exponentformat": "e", "minexponent": 5}
+    title = {"standoff": 8, "font": {"size": 12}}
     return LAYOUT | {
-        "xaxis": axis | {"title": {"text": plain(x), "standoff": 8}, **changes.get("xaxis", {})},
-        "yaxis": axis | {"title": {"text": plain(y), "standoff": 8}, **changes.get("yaxis", {})},
+        "xaxis": axis | {"title": title | {"text": plain(x)}, **changes.get("xaxis", {})},
+        "yaxis": axis | {"title": title | {"text": plain(y)}, **changes.get("yaxis", {})},
         "margin": {"l": 56, "r": 8, "t": 28, "b": 44},
     }
 

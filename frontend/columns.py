@@ -75,7 +75,7 @@ def optional_groups(title: str) -> Field:
 
 def colour_options(view: View) -> Options:
     """The likeliest grouping comes first."""
-    return {**grouping_options(view), **{column: column for column in covariates()}, "": "Nothing"}
+    return {**grouping_options(view), "": "Nothing", **{column: column for column in covariates()}}
 
 
 def groups_in(cells: Sequence[str]) -> list[str]:

@@ -56,6 +56,8 @@ def sketch(mesh: Mesh, budget: int) -> Sketch:
     """At most `budget` cells, or one thinned curve. None touches a missing point."""
     known = np.asarray(np.isfinite(mesh.points).all(axis=1))
     cells = mesh.cells[known[mesh.cells].all(axis=1)]
+    if mesh.kind == "curves":
+        cells = _onwards(cells)
     reduced = len(cells) > budget
     if reduced and mesh.kind == "surface":
         cells = _clustered(Mesh(mesh.points, cells), budget)
@@ -71,6 +73,14 @@ def sketch(mesh: Mesh, budget: int) -> Sketch:
 def stroke_starts(segments: NDArray[np.int32]) -> Numbers:
     """The segments that do not go on from the one before."""
     return np.flatnonzero(np.r_[True, segments[1:, 0] != segments[:-1, 1]][: len(segments)])
+
+
+def _onwards(segments: NDArray[np.int32]) -> NDArray[np.int32]:
+    """A curve that was reversed segment by segment is again one stroke."""
+    backwards = np.flatnonzero(segments[:-1, 0] == segments[1:, 1])
+    turned, both = segments.copy(), np.union1d(backwards, backwards + 1)
+    turned[both] = segments[both, ::-1]
+    return turned
 
 
 def _thinned(segments: NDArray[np.int32], budget: int) -> NDArray[np.int32]:

@@ -129,7 +129,7 @@ def _scatter(mesh: Mesh, style: Style, colours: Trace | None) -> Trace:
     if mesh.kind == "landmarks":
         size = style.weight * (10 if flat else 5.5) * (1.5 if style.hollow else 1)
         marker = {"size": size, "symbol": style.symbol + "-open" * style.hollow}
-        outline = {"line": RIM if colours else {"width": 2 if style.hollow else 0}}
+        outline = {"line": RIM if colours else {"width": 2 * style.hollow, "color": style.colour}}
         return trace | {"mode": "markers", "marker": marker | outline | paint}
     if flat and colours:  # An SVG line has one colour, so beads on it carry the values.
         line = {"color": MUTED, "width": 1.5}

@@ -4,7 +4,11 @@ import shutil
 
 import pytest
 
-WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+WEBGL = [
+    # As on a machine with no GPU. Plain `swiftshader` would emulate one for the whole page too.
+    *("--use-gl=angle", "--use-angle=swiftshader-webgl", "--enable-unsafe-swiftshader"),
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",  # A process for every window.
+]
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,8 @@
   const NARROWEST = 340; // That those scales are given, where there is room.
   const PIXELS_IN_MOTION = 30_000; // A large slice is drawn whole once it rests.
   const SWEEP_MS = 2000;
+  const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+  const MOST_DOUBLINGS = 4; // Of the zoom.
   const [INK, GRID] = ["#1e2a30", "#f0a030"];
   const viewers = new WeakMap();
   const address = () => dash_clientside.address;
@@ -106,15 +108,27 @@
       const heading = (this.heading = add(card, "div", { className: "row spread" }));
       add(heading, "h2", { textContent: this.title });
       add(heading, "button", { className: "button quiet", textContent: "Save picture", onclick: () => this.save() });
-      this.canvas = add(card, "canvas", { role: "img", ariaLabel: this.title });
+      this.canvas = add(card, "canvas", { role: "img", ariaLabel: this.title, tabIndex: 0 });
       add(card, "figcaption", { className: "hint", textContent: this.caption });
       this.reading = add(card, "output", { className: "hint", ariaLive: "off" });
-      this.canvas.onpointermove = this.canvas.onpointerdown = (event) => viewer.point(this.pixelAt(event));
+      this.canvas.onpointermove = this.canvas.onpointerdown = (event) => this.track(event);
+      this.canvas.onkeydown = (event) => {
+        if (!(event.key in ARROWS) || viewer.magnification === 1) return;
+        event.preventDefault();
+        viewer.pan(ARROWS[event.key].map((way) => 0.1 * way));
+      };
       this.canvas.onpointerleave = ({ pointerType }) => pointerType === "mouse" && viewer.point();
       const ramp = new OffscreenCanvas(256, 1).getContext("2d");
       paint(ramp, this.shading.colours, 0, 256);
       ramp.fillRect(0, 0, 256, 1);
       this.ramp = new Uint32Array(ramp.getImageData(0, 0, 256, 1).data.buffer);
+    }
+
+    track(event) {
+      const [before, now] = [this.held, [event.clientX / this.box.width, event.clientY / this.box.height]];
+      this.held = event.buttons ? now : undefined;
+      if (event.type === "pointermove" && before && this.held) this.viewer.pan(now.map((each, k) => before[k] - each));
+      this.viewer.point(this.pixelAt(event));
     }
 
     shaded({ columns, rows }) {
@@ -130,11 +144,11 @@
     }
 
     draw(canvas = this.canvas, density = devicePixelRatio) {
-      const { plane, shape, described: { spacing }, room, tallest } = this.viewer;
+      const { plane, shape, described: { spacing }, room, tallest, magnification, corner } = this.viewer;
       const [wide, tall] = [plane.across, plane.up].map((axis) => shape[axis] * spacing[axis]);
       const zoom = Math.min(room / wide, tallest / tall);
       const width = Math.floor(Math.max(zoom * wide, Math.min(room, NARROWEST)));
-      canvas.style.width = `${width}px`;
+      Object.assign(canvas.style, { width: `${width}px`, touchAction: magnification > 1 ? "none" : "" });
       const box = (this.box = { left: (width - zoom * wide) / 2, width: zoom * wide, height: zoom * tall });
       [canvas.width, canvas.height] = [width * density, (box.height + FOOTER) * density];
       const context = canvas.getContext("2d");
@@ -142,14 +156,20 @@
       context.fillRect(0, 0, canvas.width, canvas.height);
       context.scale(density, density);
       context.imageSmoothingEnabled = false;
-      context.drawImage(this.shaded(plane), box.left, 0, box.width, box.height);
+      const [across, down] = [magnification * box.width, magnification * box.height];
+      const [left, top] = [box.left - corner[0] * across, -corner[1] * down];
+      context.save();
+      context.rect(box.left, 0, box.width, box.height);
+      context.clip();
+      context.drawImage(this.shaded(plane), left, top, across, down);
       if (this.lines) {
         const lines = new Path2D();
-        lines.addPath(this.lines, new DOMMatrix([box.width / plane.columns, 0, 0, box.height / plane.rows, box.left, 0]));
+        lines.addPath(this.lines, new DOMMatrix([across / plane.columns, 0, 0, down / plane.rows, left, top]));
         context.strokeStyle = this.grid ? GRID : INK;
         context.stroke(lines);
       }
-      this.drawScales(context, width, box.height + 8, zoom);
+      context.restore();
+      this.drawScales(context, width, box.height + 8, zoom * magnification);
     }
 
     drawScales(context, width, top, zoom) {
@@ -171,9 +191,10 @@
     }
 
     pixelAt({ offsetX, offsetY }) {
-      const [{ left, width, height }, { columns, rows }] = [this.box, this.viewer.plane];
-      const [x, y] = [(offsetX - left) / width, offsetY / height];
-      if (x >= 0 && x < 1 && y >= 0 && y < 1) return Math.floor(y * rows) * columns + Math.floor(x * columns);
+      const [{ left, width, height }, { plane: { columns, rows }, magnification, corner }] = [this.box, this.viewer];
+      const seen = [(offsetX - left) / width, offsetY / height];
+      const [x, y] = seen.map((share, k) => corner[k] + share / magnification);
+      if (seen.every((share) => share >= 0 && share < 1)) return Math.floor(y * rows) * columns + Math.floor(x * columns);
     }
 
     save() {
@@ -190,6 +211,9 @@
       const sliders = add(root, "div", { className: "slice-sliders" });
       this.slice = this.slider(sliders, "slice", "Slice", 1);
       this.sigma = this.slider(sliders, "sigma", "Along the mode", 0.05);
+      this.zoom = this.slider(sliders, "zoom", "Zoom, then drag", 0.25);
+      const kept = address().recall(`${name}-centre`);
+      this.centre = [0, 1].map((k) => (Number.isFinite(kept?.[k]) ? kept[k] : 0.5));
       this.button = add(this.sigma.row, "button", { className: "button primary", textContent: "Play" });
       this.button.onclick = () => (this.playing ? this.pause() : this.play());
       document.getElementById(`${name}-save`)?.addEventListener("click", () => this.pause());
@@ -218,6 +242,25 @@
       return { row, input, open, output: add(row, "output", { ariaLive: "off" }) };
     }
 
+    get magnification() {
+      return 2 ** this.zoom.input.valueAsNumber;
+    }
+
+    // The top left of what every panel shows, in shares of the slice's sides.
+    get corner() {
+      const side = 1 / this.magnification;
+      return this.centre.map((each) => Math.min(Math.max(each - side / 2, 0), 1 - side));
+    }
+
+    // By shares of what is shown.
+    pan(moves) {
+      if (this.magnification === 1) return;
+      this.centre = this.corner.map((each, k) => each + (0.5 + moves[k]) / this.magnification);
+      address().remember({ [`${this.name}-centre`]: this.centre.map((each) => Number(each.toFixed(4))) });
+      cancelAnimationFrame(this.panning);
+      this.panning = requestAnimationFrame(() => this.panels.forEach((panel) => panel.draw()));
+    }
+
     show(described, axis) {
       this.pause();
       this.root.hidden = !described;
@@ -227,6 +270,7 @@
       this.axis = axis;
       this.slice.open(1, this.shape[axis], described.fullest[axis] + 1);
       this.sigma.open(-described.sigmas, described.sigmas, 0);
+      this.zoom.open(0, MOST_DOUBLINGS, 0);
       this.render();
     }
 
@@ -270,6 +314,7 @@
       }
       this.slice.output.value = `${slice} of ${this.shape[this.axis]}`;
       this.sigma.output.value = `${sigma > 0 ? "+" : ""}${sigma.toFixed(2).replace("-", "−")} σ`;
+      this.zoom.output.value = `${this.magnification.toFixed(1)}×`;
       this.point(plane.columns === before?.columns ? this.pointed : undefined);
     }
 

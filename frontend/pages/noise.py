@@ -12,10 +12,10 @@ from frontend.theme import figures, object_colour
 from frontend.view import View
 from frontend.widgets import card, chart_cards, finding, hint, stack, table
 
-HEADER = ["Object", "Noise", "Unit", "Closeness", "Numbers", "Followed"]
+HEADER = ["Object", "Noise", "Closeness of fit", "Degrees of freedom left"]
 EXPLAINED = (
-    "An object is so many numbers, of which a subject's deformation follows some. What the others "
-    "miss by is the noise. Give the closeness to another atlas to weigh the objects alike."
+    "The deformations use up some of each subject's degrees of freedom, and the noise is estimated "
+    "from those that are left. Another atlas with this closeness of fit weighs the objects alike."
 )
 
 
@@ -24,11 +24,9 @@ def layout(result: Result, view: View) -> Component:
     rows = [
         [
             name,
-            figures(each["level"]),
-            each["unit"],
+            f"{figures(each['level'])} {each['unit']}",
             figures(settings[name]["closeness"]),
-            f"{each['numbers']:,}",
-            f"{each['spent']:,.0f}",
+            f"{each['numbers'] - each['spent']:,.0f} of {each['numbers']:,}",
         ]
         for name, each in result.summary["noise"]["objects"].items()
     ]

@@ -53,7 +53,7 @@ def charts(result: ShotResult, _view: View) -> Charts:
         traces.append(line(times, sizes, group_colour(number), title))
     figure = {"data": traces, "layout": with_legend(axes("Time", "Distance moved (data units)"))}
     caption = "From time 0, as a root mean square over the shape's points."
-    return {"shots-moves": Chart("How far each shape moves", figure, caption)}
+    return {"shots-moves": Chart("How far each shape moves", figure, caption, 20)}
 
 
 STAGE = Stage("shots", [SHOWN, "shots-colour"], _morph)

@@ -13,7 +13,7 @@ from frontend.morph import Morph, Stage
 from frontend.pages import Page
 from frontend.picking import chosen_subject, click_hint, connect_picker, subject_picker
 from frontend.run_findings import run_notices
-from frontend.shooting import colour_control, shot_morph
+from frontend.shooting import READINGS, colour_control, shot_morph
 from frontend.subjects import subject_names
 from frontend.theme import ACCENT, GREY, figures
 from frontend.view import View
@@ -27,7 +27,7 @@ def layout(result: TrajectoryResult, view: View) -> Component:
     bench = STAGE.layout(
         view,
         html.H2(f"Shape by {result.variable}"),
-        subject_picker(SUBJECT, subject_names(), "Overlay an observation", subject),
+        subject_picker(SUBJECT, subject_names(), "Overlay a subject", subject),
         colour_control("trajectory", view),
         hint("The slider is even in the logarithm.") if result.logarithm else None,
     )
@@ -50,9 +50,13 @@ def _morph(view: View) -> Morph:
     morph = shot_morph("trajectory", view, result.shot, result.variable, result.value_at)
     if (subject := chosen_subject(view, SUBJECT, len(result.values))) is None:
         return morph
-    seen = f"The subject was observed at {result.variable} {figures(result.values[subject], 4)}."
-    notes = [seen] if current_access().disclosure.covariates else []
-    return replace(morph, over=result.targets[subject], notes=notes)
+    morph, value = replace(morph, over=result.targets[subject]), result.values[subject]
+    if not current_access().disclosure.covariates:
+        return morph
+    values = [*map(result.value_at, np.linspace(*result.shot.span, READINGS))]
+    player = replace(morph.player, at=float(np.interp(value, values, np.linspace(0, 1, READINGS))))
+    seen = f"The subject was observed at {result.variable} {figures(value, 4)}."
+    return replace(morph, player=player, notes=[seen])
 
 
 def charts(result: TrajectoryResult, _view: View) -> Charts:
@@ -73,7 +77,7 @@ def charts(result: TrajectoryResult, _view: View) -> Charts:
     frame = axes(result.variable, "Mean distance (data units)", xaxis=scale, yaxis=from_zero)
     caption = f"A trend in what remains is change that one geodesic cannot follow. {click_hint()}"
     figure = {"data": traces, "layout": with_legend(frame)}
-    return {DISTANCES: Chart("Distance to each observation", figure, caption)}
+    return {DISTANCES: Chart("Distance to each observation", figure, caption, 20)}
 
 
 STAGE = Stage("trajectory", [SUBJECT, "trajectory-colour"], _morph)

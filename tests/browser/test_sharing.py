@@ -44,12 +44,12 @@ def test_a_link_reopens_the_view_anonymously_until_it_is_revoked(atlas, browser,
 
 
 def test_new_specimens_are_placed_from_the_atlas(atlas, choose):
-    page, result = atlas, atlas.frame_locator("iframe")
+    result = atlas.frame_locator("iframe")
     result.locator("#tabs a[href='#placed']").click()
     result.locator("a[href$='/new/place/']").click()
-    page.get_by_label("Groups").select_option("group")
     choose(landmark_files(["newcomer"], seed=1))
     expect(result.locator("#place-answer .found")).to_contain_text("newcomer")
+    expect(result.locator("#place-answer .headline")).not_to_contain_text("the cohort")
 
 
 def test_the_demo_has_both_examples_of_the_growth_paper(signed_in):

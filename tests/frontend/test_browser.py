@@ -93,6 +93,18 @@ def test_the_view_stays_put_until_it_is_reset(visit, name, view):
     assert settled(page, view) == pytest.approx(first, abs=0.05)
 
 
+def test_a_flat_shape_stays_whole_as_the_window_narrows_and_widens(visit):
+    page = visit("flat")
+    first, across = settled(page, RANGES), drawn(page)[:, 0]
+    page.set_viewport_size({"width": 300, "height": 620})
+    page.wait_for_function(f"() => {PLOT}.layout.width < 300")
+    low, high = page.evaluate(f"{PLOT}._fullLayout.xaxis.range")
+    assert low < across.min() < across.max() < high
+    page.set_viewport_size({"width": 1000, "height": 620})
+    page.wait_for_function(f"() => {PLOT}.layout.width > 300")
+    assert settled(page, RANGES) == pytest.approx(first, abs=0.05)
+
+
 def test_a_name_stays_text_and_its_point_opens_its_fit(visit, results):
     result, page = results["flat"], visit("flat")
     after = result.summary["distances"]["after"]

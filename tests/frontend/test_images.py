@@ -58,6 +58,13 @@ def saved(call, reader, view):
     }
 
 
+def test_groups_are_mapped_inside_the_image(host, call):
+    percent = host.finished("volumes", "compare", by="group").voxel_maps(0)["scan"].size_percent
+    fields = call("volumes", "groups-inside.data")["fields"]
+    np.testing.assert_allclose(np.ptp(unpacked(fields["Everywhere"])), np.ptp(percent.values), 1e-3)
+    assert not unpacked(fields["Significant"]).any()  # Three subjects a group allow p = 0.1.
+
+
 def warp_of(atlas):
     return Warp(atlas.deformation, atlas.template["scan"].image)
 
@@ -190,6 +197,17 @@ def test_each_plane_is_drawn_in_proportion_without_asking_the_server(visit, resu
     assert column > red.shape[1] / 2  # where the lump swells
     assert red[row, column] > blue[row, column] + 0.3
     page.wait_for_function(f"() => location.hash.includes('images-slice={number + 1}')")
+
+    page.get_by_role("slider", name="Zoom").fill("1")
+    for key in ["ArrowLeft", "ArrowDown"] * 6:
+        page.get_by_role("img", name="Fit", exact=True).press(key)
+    greys, halves = panel(page, "Subject")[..., 0], np.array(values.shape) / 2
+    side = len(greys) / halves[1]
+    left = (greys.shape[1] - halves[0] * side * spacing[0] / spacing[1]) / 2
+    i, j = np.indices(halves.astype(int)) + 0.5
+    at = len(greys) - j * side, left + i * side * spacing[0] / spacing[1]
+    corner = values[: len(i), : i.shape[1]].clip(0, 1)
+    np.testing.assert_allclose(greys[tuple(np.array(at, int))], corner, atol=0.01)
 
 
 @pytest.mark.browser

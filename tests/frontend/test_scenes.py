@@ -48,6 +48,13 @@ def test_fibres_are_one_trace_within_the_budget_and_never_joined(fibres, points,
     assert steps[:, 0].sum() == (points - 1) * len(np.unique(drawn.points[:, 1]))
 
 
+def test_a_curve_that_was_reversed_is_thinned_as_one_stroke():
+    fibres = polylines(np.random.default_rng(0).normal(size=(2, 50, 3)))
+    fibres.cells[:49] = fibres.cells[:49, ::-1]
+    drawn = sketch(fibres, 40).mesh
+    assert np.isnan(positions(mesh_trace(drawn, Style("red")))[:, 0]).sum() == 1
+
+
 @given(st.integers(200, 900))
 def test_a_sketch_of_a_surface_keeps_its_own_points_and_stays_close(budget):
     whole = demo_anatomy()["hippocampus"]

@@ -79,3 +79,5 @@ def test_the_slider_reads_the_age(request, owner):
     page.wait_for_selector(".reading:text-is('age 60')")
     page.locator(".stage input[type=range]").fill("0.5")
     page.wait_for_selector(".reading:text-is('age 21.21')")
+    page.get_by_label("Next subject").click()
+    page.wait_for_selector(".reading:text-is('age 7.5')")

@@ -7,7 +7,7 @@ import pytest
 from django.utils.html import escape
 
 from compute.analyses.catalogue import open_result
-from tests.webapp.cohorts import NAME, landmark_files, surface_files
+from tests.webapp.cohorts import NAME, landmark_files
 from tests.webapp.visiting import open_tab
 from webapp.runs.catalogue import of_a_study
 from webapp.runs.forms import CONCERNS
@@ -42,6 +42,13 @@ def test_an_edit_hides_the_old_answer_and_leaves_it_unchanged(owner, atlas, work
     assert [list(result(run).labels).count(0) for run in (old, new)] == [4, 5]
 
 
+def test_an_edit_of_who_is_who_hides_the_answers_that_took_it_from_the_table(owner, atlas):
+    owner.api("post", f"/studies/{owner.study}/columns", {"name": "Animal"})
+    asked = [owner.ask(atlas, "classify", **given)["id"] for given in ({}, {"related": "ward"})]
+    owner.change(f"{NAME}0", values={"Animal": "7"})
+    assert [each in children(owner, atlas) for each in asked] == [False, True]
+
+
 def test_a_question_with_no_answer_fails_plainly_and_can_be_asked_again(owner, atlas, work):
     failed = owner.ask(atlas, "classify", by="colour")
     work()
@@ -51,6 +58,7 @@ def test_a_question_with_no_answer_fails_plainly_and_can_be_asked_again(owner, a
 
 
 def test_new_specimens_are_placed_without_joining_the_cohort(owner, atlas, work):
+    assert 'value="group" selected' in owner.client.get(f"/runs/{atlas}/new/place/").text
     upload = owner.send(landmark_files(["new1", "new2"], seed=1))
     sent = owner.client.post(f"/runs/{atlas}/new/place/", {"by": "group", "upload": upload})
     assert owner.client.get(sent.url).url == f"/runs/{atlas}/#placed"
@@ -119,21 +127,37 @@ def test_growth_offers_subjects_or_the_values_of_the_chosen_column(checked, work
     assert result(matching).sites.tolist() == [[0, 0, 0]]
 
 
-def test_growth_is_not_offered_for_surfaces(owner, work, tmp_path):
-    owner.upload({"s1.vtk": surface_files(tmp_path)["s1.vtk"]})
+def test_growth_is_not_offered_for_surfaces(owner, work):
+    corners, faces = "v 0 0 0\nv 3 0 0\nv 0 2 0\nv 0 0 1", "f 1 3 2\nf 1 2 4\nf 2 3 4\nf 3 1 4"
+    owner.upload({"s1.obj": f"{corners}\n{faces}\n".encode()})
     work()
     assert "new/register/" in (page := owner.page())
     assert "new/growth/" not in page
 
 
-def test_a_zipped_project_runs_and_its_atlas_gets_modes(owner, work, shared, tmp_path):
+def test_a_project_runs_and_its_output_alone_imports_with_groups(owner, work, shared, tmp_path):
     project = shared / "data/formats/deformetrica/skulls_atlas"
     archive = Path(shutil.make_archive(tmp_path / "project", "zip", project))
     owner.upload({archive.name: archive.read_bytes()})
     work()
     assert "hold a Deformetrica project" in owner.page()
+    assert "new/adopt/" not in owner.page()
     run = owner.start("deformetrica")
     work()
     assert result(run).analysis == "atlas"
     followed = Run.objects.filter(parent=run["id"]).values_list("analysis", "state")
     assert sorted(followed) == [("modes", "done"), ("texture", "done")]
+
+    names, written = list(owner.subjects()), result(run).folder.glob("DeterministicAtlas*")
+    rows = ["subject,era", *(f"{name},{'ab'[n % 2]}" for n, name in enumerate(names))]
+    owner.study = owner.api("post", "/studies", {"name": "Old atlas"}).json()["id"]
+    owner.upload({f"output/{path.name}": path.read_bytes() for path in written})
+    owner.upload({"eras.csv": "\n".join(rows).encode()})
+    work()
+    assert list(owner.subjects()) == names
+    assert "new/adopt/" in owner.page()
+    run = owner.start("adopt")
+    work()
+    compared = owner.ask(run["id"], "compare", by="era")
+    work()
+    assert result(compared).groups == ["a", "b"]

@@ -167,3 +167,10 @@ def test_the_copies_of_a_worker_that_never_returns_are_deleted(settings):
     with settings.DATA._lock("busy"):
         tidy()
     assert [copy.exists() for copy in copies] == [False, True]
+
+
+def test_volumes_are_read_as_they_look_until_an_editor_says_otherwise(owner, files):
+    assert owner.upload(files)["settings"] == {"labels": None}
+    for typed, labels in [({"labels": "no"}, False), ({}, False), ({"labels": ""}, None)]:
+        owner.client.post(f"/studies/{owner.study}/files/read/", typed)
+        assert owner.get("standing")["reading"]["settings"] == {"labels": labels}

@@ -33,5 +33,8 @@ def send_file(request: SignedInRequest, upload_id: UUID, file_id: int) -> Any:
 
 @router.post("/uploads/{uuid:upload_id}/finish", response={202: RunOut})
 def finish_upload(request: SignedInRequest, upload_id: UUID, labels: bool | None = None) -> Any:
-    """Add the files to the study, and queue their reading. With `labels`, volumes hold labels."""
+    """Add the files to the study, and queue their reading.
+
+    From now on, `labels` says whether volumes are segmentations. By default their values tell.
+    """
     return Status(202, uploads.finish_upload(request.user, upload_id, labels))

@@ -14,6 +14,8 @@ COHORT, FILES = OF_A_STUDY = "cohort", "files"
 ATLAS = "atlas"
 GROWTH = "growth"
 PREVIEW = "preview"
+OF_FILES = {"deformetrica": "project", "adopt": "output"}
+"""What a reading must have seen for each to be offered."""
 NEW_SPECIMENS = "specimens"
 """The keyword by which an analysis of a result takes specimens that are not in it."""
 

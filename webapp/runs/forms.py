@@ -9,6 +9,7 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
+from compute.analyses.columns import UNRELATED
 from compute.errors import InputError
 from compute.preparation.settings import ObjectSettings, Settings
 from compute.shapes.cohort import Table
@@ -16,6 +17,12 @@ from webapp.wording import value_in_words
 
 PER_OBJECT = "objects"
 FROM_THE_DATA = "automatic"
+BLANKS = {
+    "related": {"": FROM_THE_DATA, UNRELATED: "none"},
+    "individual": {"": FROM_THE_DATA},
+    "on": {"": FROM_THE_DATA},
+}
+"""What a menu of columns offers besides them, where no choice does not mean no column."""
 Place = tuple[str, ...]
 """Where a value lies in the settings: (field,) or ("objects", object, field)."""
 Objects = Mapping[str, Collection[str]]
@@ -206,9 +213,8 @@ def _field(name: str, schema: dict[str, Any], given: Any, columns: list[str]) ->
     if kind.get("type") == "array":
         return ListField(numbers=kind["items"].get("type") != "string", **common)
     if schema.get("picks") == "column":
-        return forms.ChoiceField(
-            choices=[("", "none"), *((each, each) for each in columns)], **common
-        )
+        blanks = BLANKS.get(name, {"": "none"})
+        return forms.ChoiceField(choices=blanks | {each: each for each in columns}, **common)
     if "picks" in schema:
         listed = {
             "list": f"id_{name}_options",

@@ -10,6 +10,7 @@ from django.conf import settings as django_settings
 from django.db.models import Max, QuerySet
 from django.db.models.functions import Now
 
+from compute.analyses.columns import SIZE
 from webapp.runs.catalogue import NEW_SPECIMENS, OF_A_STUDY, PREVIEW, analysis_named, takes
 from webapp.runs.models import PREPARING, Queue, Run, State, Worker
 
@@ -33,9 +34,11 @@ def queue_for(name: str, settings: dict[str, Any]) -> Queue:
     if name in (*PREPARING, PREVIEW):
         return Queue.SHORT
     analysis = analysis_named(name)
-    if analysis.source not in OF_A_STUDY and not takes(analysis, NEW_SPECIMENS):
+    whole = analysis.settings.parse(settings)
+    rescales = getattr(whole, "on", None) == SIZE  # A regression on size fits the subjects again.
+    if analysis.source not in OF_A_STUDY and not (takes(analysis, NEW_SPECIMENS) or rescales):
         return Queue.SHORT
-    wants_card = getattr(analysis.settings.parse(settings), "device", "cpu") != "cpu"
+    wants_card = getattr(whole, "device", "cpu") != "cpu"
     return Queue.GPU if wants_card and living_workers().filter(queue=Queue.GPU) else Queue.LONG
 
 

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
+from compute.analyses.columns import grouping_columns
 from compute.analyses.results import Analysis
 from compute.errors import AnatlasError, InputError
 from compute.files.limits import Limits
@@ -118,7 +119,8 @@ def _form(request: SignedInRequest, study: Study, analysis: Analysis) -> Setting
 def new_child(request: SignedInRequest, run_id: UUID, name: str) -> HttpResponse:
     parent, analysis = children.parent_for(request.user, run_id, name), analysis_named(name)
     offer = Offer(table=children.table_today(parent))
-    given = {children.GROUPING: children.latest_grouping(children.children_of(parent))}
+    likeliest = next(iter(grouping_columns(offer.table)), None)
+    given = {children.GROUPING: children.latest_grouping(children.children_of(parent)) or likeliest}
     form = SettingsForm(analysis.settings, request.POST or None, given=given, offer=offer)
     if form.is_valid():
         try:

@@ -30,7 +30,8 @@ from webapp.runs.protocol import Claim
 from webapp.storage import delete_folder, store_folder
 from webapp.studies.demo import DEMOS, start_demo_runs
 from webapp.studies.permissions import lock_study
-from webapp.studies.reading import holds_a_project, laid_out, read_laid_out
+from webapp.studies.projects import signs_in
+from webapp.studies.reading import laid_out, read_laid_out
 from webapp.studies.table import as_in_snapshot, record_cohort
 from webapp.studies.uploads import files_of
 
@@ -127,10 +128,9 @@ def _make(claim: Claim, out: Path, observe: Observer) -> Made:
 
 
 def _read(claim: Claim, out: Path, observe: Observer) -> Made:
-    study, outcome = claim.run.study, dict[str, Any]()
+    study = claim.run.study
     with laid_out(files_of(study), observe) as source:
-        if holds_a_project(source):
-            claim.note_outcome(outcome := {"project": True})  # Of use even if no cohort is found.
+        claim.note_outcome(outcome := signs_in(source))  # Of use even if no cohort is found.
         if demo := DEMOS.get(study.demo):
             cohort = demo.cohort()
         else:

@@ -10,7 +10,9 @@ class Study(models.Model):
     name = models.CharField(max_length=200)
     created = models.DateTimeField(auto_now_add=True)
     demo = models.CharField(max_length=20, blank=True, help_text="Which generated cohort it has.")
-    labels = models.BooleanField(default=False, help_text="Its volumes hold labels.")
+    labels = models.BooleanField(
+        null=True, help_text="Its volumes hold labels. Null: as they look."
+    )
     file_columns = models.JSONField(default=list, help_text="The columns that its files give.")
     added_columns = models.JSONField(default=list, help_text="The columns that members added.")
 

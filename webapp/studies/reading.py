@@ -1,9 +1,9 @@
 """From a study's uploads to its cohort. They are laid out as one folder, later files winning."""
 
-import fnmatch
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -16,22 +16,18 @@ from compute.progress import Observer, Progress
 from compute.shapes.cohort import Cohort
 from webapp.storage import fetch, link
 from webapp.studies.models import StudyFile
+from webapp.studies.projects import clear_outputs
 
-PROJECT_FILES = ("*model*.xml", "*data_set*.xml", "*__estimatedparameters__*")
 Layout = dict[PurePosixPath, Path]
 """Where each file belongs in the cohort's folder, and where a temporary copy or link lies."""
 
 
-def read_laid_out(source: Path | None, labels: bool, observe: Observer) -> Cohort:
+def read_laid_out(source: Path | None, labels: bool | None, observe: Observer) -> Cohort:
     if source is None:
         return Cohort([], [])
-    return read_cohort(source, labels=labels, limits=Limits.from_environment(), observe=observe)
-
-
-def holds_a_project(source: Path | None) -> bool:
-    """Whether the files look like Deformetrica's, which analyses of a study's files take."""
-    names = [path.name.lower() for path in source.rglob("*")] if source else []
-    return any(fnmatch.filter(names, each) for each in PROJECT_FILES)
+    found = clear_outputs(source)
+    cohort = read_cohort(source, labels=labels, limits=Limits.from_environment(), observe=observe)
+    return replace(cohort, findings=[*found, *cohort.findings])
 
 
 @contextmanager

@@ -121,7 +121,9 @@ def finish_upload(user: User, upload_id: UUID, labels: bool | None = None) -> Ru
     study = close_upload(user, upload_id, aside=False).study
     if study.demo:
         raise InputError("A demo study takes no files. Create a study of your own for them.")
-    return read_again(user, study.pk, labels)
+    if labels is not None:
+        set_labels(user, study.pk, labels)
+    return read_again(user, study.pk)
 
 
 def close_upload(user: User, upload_id: UUID, *, aside: bool) -> Upload:
@@ -134,12 +136,16 @@ def close_upload(user: User, upload_id: UUID, *, aside: bool) -> Upload:
 
 
 @transaction.atomic
-def read_again(user: User, study_id: UUID, labels: bool | None = None) -> Run:
+def set_labels(user: User, study_id: UUID, labels: bool | None) -> None:
+    """Whether later readings take volumes as labels, as grey levels, or each as it looks."""
     study = study_for(user, study_id, Role.EDITOR)
-    if labels is not None:
-        study.labels = labels
-        study.save(update_fields=["labels"])
-    return queue_reading(study, user)
+    study.labels = labels
+    study.save(update_fields=["labels"])
+
+
+@transaction.atomic
+def read_again(user: User, study_id: UUID) -> Run:
+    return queue_reading(study_for(user, study_id, Role.EDITOR), user)
 
 
 @transaction.atomic

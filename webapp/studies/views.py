@@ -14,7 +14,7 @@ from compute.files.limits import Limits
 from frontend.app import PLOTLY_JS
 from webapp.accounts.models import SignedInRequest
 from webapp.runs import pipeline
-from webapp.runs.catalogue import ATLAS, FILES, GROWTH, about, of_a_study
+from webapp.runs.catalogue import ATLAS, FILES, GROWTH, OF_FILES, about, of_a_study
 from webapp.runs.models import Run
 from webapp.sharing.services import links_of
 from webapp.studies import members, services, subjects, uploads
@@ -67,10 +67,10 @@ def _offers(study: Study, standing: pipeline.Standing) -> dict[str, Any]:
     if kinds and kinds <= {"surface", "image"}:
         offered = [each for each in offered if each.name != GROWTH]
     readable = standing.read and standing.read.outcome["subjects"]
-    project = standing.reading and standing.reading.outcome.get("project")
+    seen = standing.reading.outcome if standing.reading else {}
     return {
         "analyses": [(each, about(each)) for each in offered if each.source != FILES and readable],
-        "of_project": [each for each in offered if each.source == FILES and project],
+        "of_project": [each for each in offered if seen.get(OF_FILES.get(each.name))],
     }
 
 
@@ -101,7 +101,8 @@ def _findings(request: SignedInRequest, study: Study, run: Run) -> dict[str, Any
 @require_safe
 def files(request: SignedInRequest, study_id: UUID) -> HttpResponse:
     study = study_for(request.user, study_id)
-    page = Paginator(uploads.files_of(study), ROWS_A_PAGE).get_page(request.GET.get("files"))
+    by_name = uploads.files_of(study).order_by("path", "upload__finished")
+    page = Paginator(by_name, ROWS_A_PAGE).get_page(request.GET.get("files"))
     context = {"study": study, "files": page, "limits": Limits.from_environment()}
     return render(request, "studies/files.html", context)
 
@@ -115,8 +116,10 @@ def remove_files(request: SignedInRequest, study_id: UUID) -> HttpResponse:
 
 @require_POST
 def read_again(request: SignedInRequest, study_id: UUID) -> HttpResponse:
-    labels = {"yes": True, "no": False}.get(request.POST.get("labels", ""))
-    uploads.read_again(request.user, study_id, labels)
+    if "labels" in request.POST:
+        labels = {"yes": True, "no": False}.get(request.POST.get("labels", ""))
+        uploads.set_labels(request.user, study_id, labels)
+    uploads.read_again(request.user, study_id)
     return redirect("study", study_id)
 
 

@@ -83,7 +83,7 @@ async function send(zone, files) {
 // Inside a form, the files are that form's to use. Otherwise they join the study.
 async function finish(zone, id) {
   const form = zone.closest("form");
-  if (!form) await call("POST", `/api/uploads/${id}/finish?labels=${zone.querySelector("[name=labels]").checked}`);
+  if (!form) await call("POST", `/api/uploads/${id}/finish${zone.querySelector("[name=labels]:checked") ? "?labels=true" : ""}`);
   busy = false;
   if (!form) return location.assign(zone.dataset.then);
   form.elements.upload.value = id;

@@ -2,24 +2,13 @@
 
 import pytest
 
-from tests.browser.conftest import new_study, page, session_cookies, signed_in  # noqa: F401
 from tests.frontend.scans import scan_files
-from tests.webapp.running import Site
 
 expect = pytest.importorskip("playwright.sync_api").expect
-pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="session")
-def server(browser, tmp_path_factory):
-    """Without the demo, whose runs would go first."""
-    with Site(tmp_path_factory.mktemp("served")) as site:
-        site.serve("--no-demo")
-        yield site
 
 
 @pytest.fixture
-def upload(new_study, tmp_path):  # noqa: F811
+def upload(new_study, tmp_path):
     def send(dimension):
         folder = scan_files(tmp_path / "scans", dimension)
         new_study.get_by_label("Choose a folder").set_input_files(folder)
