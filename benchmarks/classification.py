@@ -30,7 +30,7 @@ COHORTS = Path(__file__).resolve().parents[2] / "shared" / "data" / "cohorts"
 CASES: list[tuple[str, dict[str, str]]] = [
     ("mouse_mandibles", {}),
     ("mouse_mandibles", {"scheme": "leave-2-out"}),
-    ("primate_molars", {}),
+    ("primate_molars", {"related": "none"}),
     ("primate_molars", {"related": "animal"}),
     ("ape_crania_3d", {}),
     ("ape_skulls_2d", {}),
@@ -96,7 +96,9 @@ def accuracy_row(name: str, given: dict[str, str], atlas: FitResult) -> str:
         seconds, summary = time.process_time() - began, result.summary
         cells = [
             f"`{name}`",
-            ", ".join([summary["scheme"], *(f"by `{c}`" for c in [given.get("related")] if c)]),
+            ", ".join(
+                [summary["scheme"], *(f"by `{c}`" for c in [result.settings["related"]] if c)]
+            ),
             str(len(result.groups)),
             f"{summary['correct']} of {summary['total']}",
             f"{summary['p_value']:.3f}",

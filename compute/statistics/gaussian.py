@@ -25,6 +25,8 @@ from compute.statistics.space import Array, Basis, Indices
 
 RIDGES = np.logspace(2, -4, 13)
 """As multiples of the modes' mean sum of squares."""
+_CAUTION = 1.4
+"""What a degree of freedom counts for. At 1, GCV now and then fits noise exactly, and is sure."""
 
 
 class Verdict(NamedTuple):
@@ -95,20 +97,28 @@ class Classifier:
         residuals = np.einsum("lgs,lgs->l", centred, centred)[:, None] - gains
         spent = 1 + self.filters.sum(axis=1)
         if blocks == subjects:
-            return residuals * _inflation(spent, subjects)
+            return residuals * _inflation(_CAUTION * spent, subjects)
         averaging = means_by(np.eye(subjects), self.blocks).T * np.sqrt(np.bincount(self.blocks))
-        units, means = self.units.T @ averaging, centred.reshape(-1, subjects) @ averaging
-        between = np.empty_like(residuals)
+        if 2 * blocks <= subjects:
+            between, spent_between = self._part(averaging, centred, loadings)
+        else:
+            differences = np.linalg.qr(averaging, "complete")[0][:, blocks:]
+            within, spent_within = self._part(differences, centred, loadings)
+            between, spent_between = (residuals - within).clip(0), spent - 1 - spent_within
+        within = np.maximum(residuals - between, 0)
+        within *= _inflation(spent - 1 - spent_between, subjects - blocks)
+        return between * _inflation(_CAUTION * (1 + spent_between), blocks) + within
+
+    def _part(self, space: Array, centred: Array, loadings: Array) -> tuple[Array, Array]:
+        """The squared residuals and the degrees of freedom along some orthonormal directions."""
+        units, wanted = self.units.T @ space, centred.reshape(-1, len(space)) @ space
+        squares = np.empty((len(centred), len(self.dimensions)))
         for candidate, size in enumerate(self.dimensions):
             smoother = self.filters[candidate, :size, None] * units[:size]
-            misses = means - loadings[..., :size].reshape(len(means), size) @ smoother
-            misses = misses.reshape(len(targets), -1)
-            between[:, candidate] = np.einsum("lb,lb->l", misses, misses)
-        spent_between = 1 + self.filters @ (units**2).sum(axis=1)
-        within = np.maximum(residuals - between, 0)
-        return between * _inflation(spent_between, blocks) + within * _inflation(
-            spent - spent_between, subjects - blocks
-        )
+            misses = wanted - loadings[..., :size].reshape(len(wanted), size) @ smoother
+            misses = misses.reshape(len(centred), -1)
+            squares[:, candidate] = np.einsum("lb,lb->l", misses, misses)
+        return squares, self.filters @ (units**2).sum(axis=1)
 
 
 def probabilities(log_likelihoods: Array) -> Array:

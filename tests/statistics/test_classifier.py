@@ -114,6 +114,15 @@ def test_probabilities_are_about_as_sure_as_they_are_right():
     assert abs(np.mean(sure) - np.mean(right)) < 0.1
 
 
+def test_noise_is_never_classified_with_certainty():
+    """Plain GCV gives log odds of over 20 here."""
+    rng = np.random.default_rng(0)
+    data = noise(rng, 47, 60) / np.arange(1, 61)
+    labellings = rng.permuted(np.tile(np.arange(27) % 2, (2000, 1)), axis=1)
+    verdict = Classifier(data[:27], np.arange(27)).classify(labellings, 2, data[27:])
+    assert np.ptp(verdict.log_likelihoods, axis=2).max() < 10
+
+
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=30))
 def test_the_area_under_the_roc_is_scikit_learns_even_with_ties(cases):
     positive, scores = map(np.array, zip((True, 2), (False, 3), *cases, strict=True))
