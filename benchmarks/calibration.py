@@ -23,8 +23,9 @@ from compute.statistics import validation
 from compute.statistics.clusters import clustering_p_value
 from compute.statistics.fields import Fields, fields_of
 from compute.statistics.linear import Design, LinearTest, indicators
-from compute.statistics.permutations import LEVEL, members_of, p_value
+from compute.statistics.permutations import LEVEL, members_of, p_value, renumbered
 from compute.statistics.space import Array, Basis, Indices, embed
+from compute.statistics.typicality import Typicality
 
 PERMUTATIONS = 99
 CONFIDENCE = 0.999
@@ -77,7 +78,7 @@ class Shuffler:
 
     def trial(self) -> dict[str, float]:
         labels, numbers = self.made_up()
-        groups, slope = (self._test(each) for each in (indicators(labels), numbers[:, None]))
+        groups, slope = (self.test_of(each) for each in (indicators(labels), numbers[:, None]))
         mapped = groups if labels.max() == 1 else slope
         maps = zip(Fields._fields, zip(*self.fields, strict=True), strict=True)
         return {
@@ -87,7 +88,7 @@ class Shuffler:
             **{f"{name} map": mapped.vertex_p_values(list(each)).min() for name, each in maps},
         }
 
-    def _test(self, variable: Array) -> LinearTest:
+    def test_of(self, variable: Array) -> LinearTest:
         design = Design(variable, indicators(self.strata), self.blocks)
         return LinearTest(design, PERMUTATIONS, self.rng)
 
@@ -109,6 +110,37 @@ def cluster_trials(atlas: FitResult, count: int) -> list[dict[str, float]]:
     rng = np.random.default_rng(0)
     clouds = rng.normal(size=(count, *scores.shape)) * scores.std(axis=0)
     return [{"cluster": clustering_p_value(Basis.of(c).project(c)[0], rng)} for c in clouds]
+
+
+def unequal_trials(atlas: FitResult, count: int) -> list[dict[str, float]]:
+    """A random quarter of the subjects are moved twice as far from the mean, and are one group."""
+    shuffler, trials = Shuffler(Case(""), atlas), []
+    for _ in range(count):
+        wider = shuffler.rng.permutation(len(atlas.momenta)) < len(atlas.momenta) // 4
+        test = shuffler.test_of(1.0 * wider[:, None])
+        trials.append({"compare": p_value(test.statistics(_widened(shuffler.scores, wider)))})
+        for name, each in zip(Fields._fields, shuffler.fields[0], strict=True):
+            trials[-1][f"{name} map"] = test.vertex_p_values([_widened(each, wider)]).min()
+    return trials
+
+
+def _widened(values: Array, chosen: np.ndarray) -> Array:
+    return ((values - values.mean(axis=0)).T * (1 + chosen)).T
+
+
+def flagged_when_left_out(atlas: FitResult) -> str:
+    """How many subjects are like no group: with their whole group left out, and with a tenth."""
+    scores = embed(atlas.momenta, atlas.control_points, atlas.deformation.width)
+    labels = coded(atlas.cohort.table["group"])[1]
+
+    def flagged(held: Indices) -> int:
+        rest = renumbered(np.delete(labels, held))
+        usual = Typicality(np.delete(scores, held, axis=0), rest, np.arange(len(rest)))
+        return int((usual.scores(scores[held]).min(axis=1) > usual.threshold).sum())
+
+    tenths = np.arange(len(labels)) % 10
+    strangers, members = (sum(map(flagged, members_of(each))) for each in (labels, tenths))
+    return f"of {len(labels)}, {strangers} are flagged as strangers and {members} as members"
 
 
 def report(title: str, trials: list[dict[str, float]]) -> bool:
@@ -135,6 +167,11 @@ def main() -> None:
             passed.append(report(str(case), [shuffler.trial() for _ in range(count)]))
         clouds = cluster_trials(atlas_of("mouse_mandibles", atlases), count)
         passed.append(report("Gaussian cohorts like mouse_mandibles", clouds))
+        for name in ("mouse_mandibles", "primate_molars", "ape_crania_3d"):
+            trials = unequal_trials(atlas_of(name, atlases), count)
+            report(f"{name} with unequal spreads, where no test is exact", trials)
+        for name in ("ape_crania_3d", "primate_molars", "ape_skulls_2d", "mouse_vertebrae_2d"):
+            print(f"{name}:", flagged_when_left_out(atlas_of(name, atlases)))
     sys.exit(not all(passed))
 
 

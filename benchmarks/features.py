@@ -179,8 +179,8 @@ class Client:
     def settle(self, name: str) -> None:
         """Wait for what a fit sets off, so that it slows no other measurement."""
         if FEATURES[name].analysis in ("atlas", "longitudinal", "noise", "deformetrica", "adopt"):
-            for child in self.site.api("get", f"/runs/{self.run(name)['id']}/children"):
-                self.site.finished(child)
+            children = partial(self.site.api, "get", f"/runs/{self.run(name)['id']}/children")
+            until(lambda: not {child["state"] for child in children()} & {"queued", "running"})
 
     def _visit(self, path: str, drawn: str) -> None:
         self.page.goto(f"{self.site.url}/{path}")

@@ -130,6 +130,29 @@ class ChildResult(Result):
         return Sheet.of({"subject": names or self.subjects + 1}, self.table, columns)
 
 
+class ScoredResult(ChildResult):
+    """Principal modes, of any kind."""
+
+    scores = Stored()  # (subject, mode)
+    curves: Sequence[str] = ("deviations", "explained")
+    """The attributes that have a value for each mode."""
+
+    @property
+    def deviations(self) -> np.ndarray:
+        return self.scores.std(axis=0, ddof=1)
+
+    @property
+    def explained(self) -> np.ndarray:
+        return self.deviations**2 / (self.deviations**2).sum()
+
+    def tables(self, names: Sequence[str] | None = None) -> dict[str, Sheet]:
+        numbers = {"mode": range(1, self.scores.shape[1] + 1)}
+        return {
+            "scores": self._by_subject(names, mode_columns(self.scores)),
+            "modes": Sheet.of(numbers, {name: getattr(self, name) for name in self.curves}),
+        }
+
+
 def mode_columns(scores: np.ndarray) -> dict[str, np.ndarray]:
     return {f"mode_{mode}": column for mode, column in enumerate(scores.T, 1)}
 

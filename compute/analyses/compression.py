@@ -6,16 +6,20 @@ from typing import Any, Literal
 import numpy as np
 
 from compute.analyses.exports import by_axis, object_suffix
+from compute.analyses.residuals import suitable_width, usual_metric
 from compute.analyses.results import result_folder, write_summary
 from compute.attachment.diracs import diracs_of, tensors_of
 from compute.attachment.pursuit import SMALLEST_ERROR, compress
 from compute.deformation.frame import Frame
+from compute.device import choose_device
 from compute.errors import InputError
 from compute.files.tables import write_csv
+from compute.files.vtk import write_vtk
 from compute.kernels.arrays import Namespace, to_host
 from compute.kernels.threads import using_threads
 from compute.preparation.extent import extent_of
 from compute.preparation.settings import MachineSettings, setting
+from compute.preparation.winding import wind
 from compute.shapes.mesh import Mesh, Specimen, landmarks
 
 _USUAL_WIDTH, _WIDTHS = 0.15, (1e-3, 10)
@@ -44,8 +48,6 @@ def compress_specimen(
     specimen: Specimen, out: Path | str, settings: CompressionSettings | None = None
 ) -> dict[str, dict[str, Any]]:
     """Write each object's Diracs as CSV and VTK. Returns what the summary says of each."""
-    from compute.device import choose_device
-
     settings = settings or CompressionSettings()
     meshes = {name: m for name, m in specimen.items() if m.kind != "landmarks" and not m.image}
     if not meshes:
@@ -63,9 +65,6 @@ def compress_specimen(
 def _compress(
     name: str, mesh: Mesh, settings: CompressionSettings, xp: Namespace, stem: Path
 ) -> dict[str, Any]:
-    from compute.analyses.residuals import usual_metric
-    from compute.preparation.winding import wind
-
     width, mesh = _width(name, mesh, settings.width), wind(mesh).mesh
     metric = settings.metric or usual_metric(mesh)
     frame, varifold = Frame(mesh.points.mean(axis=0), width, np.float32, xp), metric == "varifold"
@@ -82,19 +81,11 @@ def _width(name: str, mesh: Mesh, given: float | None) -> float:
     if not (np.isfinite(mesh.points).all() and mesh.measures().sum() > 0):
         raise InputError(f"'{name}' has no extent, or a missing coordinate. Export it again.")
     radius = extent_of([mesh]).radius
-    low, high = (share * radius for share in _WIDTHS)
-    if given and not low <= given <= high:
-        raise InputError(
-            f"A width of {given:g} does not suit '{name}'. Widths are in the data's units: "
-            f"choose one from {low:.3g} to {high:.3g}, or leave it out."
-        )
-    return given or _USUAL_WIDTH * radius
+    return suitable_width(name, given or _USUAL_WIDTH * radius, np.multiply(_WIDTHS, radius))
 
 
 def _write(stem: Path, points: np.ndarray, charges: np.ndarray, varifold: bool) -> None:
     """A current's Dirac carries a vector, and a varifold's the rows of a symmetric matrix."""
-    from compute.files.vtk import write_vtk
-
     vectors = {"vector": charges.T}
     if varifold:
         rows = zip("xyz", tensors_of(charges, points.shape[1]), strict=False)

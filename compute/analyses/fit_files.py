@@ -10,7 +10,6 @@ from compute.analyses.exports import object_suffix
 from compute.deformation.images import Warp
 from compute.deformation.model import Deformation, Momenta
 from compute.files.images import write_nifti
-from compute.files.vtk import write_vtk
 from compute.kernels.threads import parallel_map
 from compute.progress import Observer, Progress
 from compute.shapes.mesh import Mesh, Specimen, all_points, with_points
@@ -63,6 +62,8 @@ def _numbered(specimen: Specimen) -> Iterator[tuple[str, str, Mesh]]:
 
 
 def write_specimen(folder: Path, stem: str, specimen: Specimen) -> None:
+    from compute.files.vtk import write_vtk
+
     for suffix, _, mesh in _numbered(specimen):
         write_vtk(folder / "vtk" / f"{stem}{suffix}.vtk", mesh)
         if mesh.image:

@@ -1,11 +1,10 @@
 """The principal modes of an atlas: the ways in which its subjects differ most."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from compute.analyses.child import ChildResult, Drawn, Sheet, Stored, mode_columns
+from compute.analyses.child import Drawn, ScoredResult, Stored
 from compute.analyses.inquiry import Atlas, inquiry
 from compute.analyses.questions import RelatedSettings
 from compute.analyses.results import Analysis
@@ -22,20 +21,12 @@ class ModesSettings(RelatedSettings):
     pass
 
 
-class ModesResult(ChildResult):
+class ModesResult(ScoredResult):
+    curves = (*ScoredResult.curves, "compactness", "generalisation")
     mean = Stored()  # (point, axis)
     modes = Stored()  # (mode, point, axis), of unit norm
-    scores = Stored()  # (subject, mode)
     generalisation = Stored()
     """(mode,): the share of held-out subjects' variance that the modes up to each explain."""
-
-    @property
-    def deviations(self) -> np.ndarray:
-        return self.scores.std(axis=0, ddof=1)
-
-    @property
-    def explained(self) -> np.ndarray:
-        return self.deviations**2 / (self.deviations**2).sum()
 
     @property
     def compactness(self) -> np.ndarray:
@@ -63,14 +54,6 @@ class ModesResult(ChildResult):
             "kernel (Vaillant et al., 2004). Their generalisation was measured by cross-validation "
             f"in {self.summary['folds']} folds{together}."
         )
-
-    def tables(self, names: Sequence[str] | None = None) -> dict[str, Sheet]:
-        curves = ("deviations", "explained", "compactness", "generalisation")
-        numbers = {"mode": range(1, len(self.modes) + 1)}
-        return {
-            "scores": self._by_subject(names, mode_columns(self.scores)),
-            "modes": Sheet.of(numbers, {name: getattr(self, name) for name in curves}),
-        }
 
     def shapes(self) -> dict[str, Drawn]:
         return {

@@ -34,6 +34,16 @@ def usual_metric(template: Mesh) -> str:
     return "varifold" if unruly else "current"
 
 
+def suitable_width(name: str, width: float, limits: NDArray[np.float64]) -> float:
+    low, high = limits
+    if not low <= width <= high:
+        raise InputError(
+            f"A width of {width:g} does not suit '{name}'. Widths are in the data's units: "
+            f"choose one from {low:.3g} to {high:.3g}, or leave it out."
+        )
+    return width
+
+
 class Residuals:
     """`values` are (subject, channel, node), as shares of the norm of the cohort's mean."""
 

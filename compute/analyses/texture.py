@@ -1,13 +1,12 @@
 """Texture modes: how subjects differ in what no deformation explains, such as fibre density."""
 
-from collections.abc import Sequence
 from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from compute.analyses.child import ChildResult, Drawn, Sheet, Stored, mode_columns
+from compute.analyses.child import Drawn, ScoredResult, Stored
 from compute.analyses.columns import UNRELATED
 from compute.analyses.inquiry import Atlas, inquiry
 from compute.analyses.questions import StatisticsSettings
@@ -17,12 +16,15 @@ from compute.preparation.settings import MachineSettings, setting
 from compute.progress import Observer, Progress, unobserved
 from compute.shapes.cohort import Table
 from compute.shapes.mesh import Specimen, all_points, with_points
+from compute.statistics.space import principal_scores
 
 if TYPE_CHECKING:
     from compute.analyses.fit_result import FitResult
     from compute.analyses.residuals import Residuals
 
 DRAWN_MODES, _SAVED_MODES = 5, 3
+_NEGLIGIBLE = 1e-6
+"""In float32, a mode with less than this share of the first one's variance is rounding."""
 _STILL = 1e-4
 """Residuals that differ by less than this share of the shapes' norm are the same."""
 _WIDTHS = (0.2, 20)
@@ -46,9 +48,9 @@ class TextureSettings(StatisticsSettings):
     device: Literal["auto", "cpu", "gpu"] = copy(MachineSettings.model_fields["device"])  # type: ignore[arg-type]
 
 
-class TextureResult(ChildResult):
-    scores = Stored()
-    """(subject, mode), as shares of the norm of the mean shape."""
+class TextureResult(ScoredResult):
+    """Its scores are shares of the norm of the mean shape."""
+
     maps = Stored()
     """(drawn mode, point): for one standard deviation, at `all_points(template)`.
 
@@ -64,14 +66,6 @@ class TextureResult(ChildResult):
     def objects(self) -> dict[str, dict[str, Any]]:
         """The metric, width and quantity of each object that has texture."""
         return self.summary["objects"]
-
-    @property
-    def deviations(self) -> np.ndarray:
-        return self.scores.std(axis=0, ddof=1)
-
-    @property
-    def explained(self) -> np.ndarray:
-        return self.deviations**2 / (self.deviations**2).sum()
 
     def along(self, mode: int, sigmas: float) -> Specimen:
         """The template, with its surfaces and outlines moved by their offsets."""
@@ -106,14 +100,6 @@ class TextureResult(ChildResult):
             "subjects' mean number of streamlines."
         )
 
-    def tables(self, names: Sequence[str] | None = None) -> dict[str, Sheet]:
-        numbers = {"mode": range(1, len(self.deviations) + 1)}
-        sizes = {"deviations": self.deviations, "explained": self.explained}
-        return {
-            "scores": self._by_subject(names, mode_columns(self.scores)),
-            "modes": Sheet.of(numbers, sizes),
-        }
-
     def shapes(self) -> dict[str, Drawn]:
         drawn = {}
         for mode in range(len(self.maps))[:_SAVED_MODES]:
@@ -145,7 +131,7 @@ def texture(
 ) -> TextureResult:
     from compute.analyses.residuals import Residuals
     from compute.device import choose_device
-    from compute.statistics.texture import centred_products, principal_scores
+    from compute.statistics.texture import centred_products
 
     settings = settings or TextureSettings()
     device = choose_device(settings.device)
@@ -153,7 +139,7 @@ def texture(
         fit, objects = asked.atlas, _comparisons(asked.atlas, settings)
         parts = {name: Residuals(fit, name, objects[name], device.xp, observe) for name in objects}
         grams = {name: centred_products(part.values) for name, part in parts.items()}
-        scores = principal_scores(np.sum(list(grams.values()), axis=0))
+        scores = principal_scores(np.sum(list(grams.values()), axis=0), _NEGLIGIBLE)
         if np.abs(scores).max(initial=0) <= _STILL:
             raise InputError("The deformations explain all that differs: there is no texture.")
         first = scores[:, 0] / (scores[:, 0] @ scores[:, 0])
@@ -170,17 +156,12 @@ def texture(
 
 
 def _comparisons(atlas: "FitResult", settings: TextureSettings) -> dict[str, dict[str, Any]]:
-    from compute.analyses.residuals import usual_metric
+    from compute.analyses.residuals import suitable_width, usual_metric
 
     own, found = atlas.summary["settings"], {}
     for name in textured_objects(atlas):
         usual = own["objects"][name]["attachment_width"] or own["deformation_width"] / 2
-        width, (low, high) = settings.width or usual, (share * usual for share in _WIDTHS)
-        if not low <= width <= high:
-            raise InputError(
-                f"A width of {width:g} does not suit '{name}'. Widths are in the data's units: "
-                f"choose one from {low:.3g} to {high:.3g}, or leave it out."
-            )
+        width = suitable_width(name, settings.width or usual, np.multiply(_WIDTHS, usual))
         metric = settings.metric or usual_metric(atlas.template[name])
         found[name] = {"metric": metric, "width": width}
     if not found:

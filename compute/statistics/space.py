@@ -33,11 +33,16 @@ def products(momenta: Array, control_points: Array, width: float) -> Array:
 
 
 def embed(momenta: Array, control_points: Array, width: float) -> Array:
-    """(subject, mode): each subject's score on every principal mode, the largest mode first.
+    """(subject, mode): each subject's score on every principal mode."""
+    return principal_scores(products(momenta - momenta.mean(axis=0), control_points, width))
+
+
+def principal_scores(gram: Array, negligible: float = _NEGLIGIBLE) -> Array:
+    """(subject, mode) from the centred products, the largest mode first.
 
     A mode points toward its most extreme subject, so the order of subjects changes nothing.
     """
-    squares, vectors = _spectrum(products(momenta - momenta.mean(axis=0), control_points, width))
+    squares, vectors = _spectrum(gram, negligible)
     extremes = vectors[abs(vectors).argmax(axis=0), range(len(squares))]
     return vectors * np.sign(extremes) * np.sqrt(squares)
 
@@ -81,7 +86,7 @@ def generalisation(coordinates: Array, folds: Sequence[Indices]) -> Array:
     return explained.cumsum() / total
 
 
-def _spectrum(symmetric: Array) -> tuple[Array, Array]:
+def _spectrum(symmetric: Array, negligible: float = _NEGLIGIBLE) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(symmetric)
-    kept = np.flatnonzero(values > _NEGLIGIBLE * values.max(initial=0))[::-1]
+    kept = np.flatnonzero(values > negligible * values.max(initial=0))[::-1]
     return values[kept], vectors[:, kept]

@@ -25,8 +25,6 @@ from compute.shapes.mesh import Mesh, Points
 
 _STEP, _MARGIN = 0.55, 3
 """Between the nodes, in widths; and the steps that they reach beyond a shape."""
-_NEGLIGIBLE = 1e-6
-"""A mode with less than this share of the first one's variance is rounding."""
 _COLUMNS_AT_ONCE = 8192
 _SIDE = 0.5
 """How far to either side of a surface, in widths, a residual is read."""
@@ -75,14 +73,6 @@ def centred_products(coordinates: Array) -> NDArray[np.float64]:
         block -= block.mean(axis=0)
         gram += block @ block.T
     return to_host(gram)
-
-
-def principal_scores(gram: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(subject, mode), the largest mode first. Each points toward its most extreme subject."""
-    squares, vectors = np.linalg.eigh(gram)
-    kept = np.flatnonzero(squares > _NEGLIGIBLE * squares.max(initial=0))[::-1]
-    scores = vectors[:, kept] * np.sqrt(squares[kept])
-    return scores * np.sign(scores[abs(scores).argmax(axis=0), range(len(kept))])
 
 
 def one_deviation(coordinates: Array, scores: NDArray[np.float64]) -> Array:

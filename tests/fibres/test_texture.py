@@ -14,13 +14,13 @@ from compute.kernels.arrays import to_host
 from compute.preparation.settings import FitSettings
 from compute.shapes.cohort import Cohort
 from compute.shapes.mesh import landmarks
+from compute.statistics.space import principal_scores
 from compute.statistics.texture import (
     CurrentSpace,
     centred_products,
     normals,
     offsets,
     one_deviation,
-    principal_scores,
 )
 from tests.atlas.problems import ellipsoid, outline
 from tests.fibres.bundles import bundle, error, joined, lines_of, planted_cohort
