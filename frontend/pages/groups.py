@@ -17,6 +17,7 @@ from frontend.questions import Field, Form, Question
 from frontend.subjects import covariates
 from frontend.theme import figures
 from frontend.view import View, follow
+from frontend.voxel_maps import Inside
 from frontend.widgets import Options, card, chart_cards, finding, hint, listed, menu, stack, table
 
 NO_GROUPS = (
@@ -37,6 +38,7 @@ def layout(_atlas: FitResult, view: View) -> Component:
 
 def connect(app: Dash) -> None:
     STAGE.connect(app)
+    INSIDE.connect(app)
     # Not its value too: the answers would wait for that, and stay in sight meanwhile.
     options = ["groups-groups.options"]
     follow(app, ["groups-by"], options, lambda view: [listed(_levels(view))], at_once=False)
@@ -54,9 +56,13 @@ def _pairs(result: CompareResult) -> Options:
     }
 
 
-def _morph(view: View) -> Morph:
+def _chosen(view: View) -> tuple[CompareResult, int]:
     result = COMPARE.result(view)
-    pair = view.choice("groups-pair", _pairs(result))
+    return result, view.choice("groups-pair", _pairs(result))
+
+
+def _morph(view: View) -> Morph:
+    result, pair = _chosen(view)
     a, b = result.pairs[pair]
     ends = result.groups[a], result.groups[b]
     return Contrast("group_means", ends, result.means[a], result.means[b], result.maps[pair]).morph(
@@ -84,7 +90,8 @@ def _difference(result: CompareResult, view: View) -> Component:
         ),
     )
     charts = chart_cards(_difference_charts(result, view), pairwise)
-    return stack(finding(result.conclusion, *result.notes), bench, charts)
+    headline = finding(result.conclusion, *result.notes)
+    return stack(headline, bench, INSIDE.layout(result, view), charts)
 
 
 def _difference_charts(result: CompareResult, _view: View) -> Charts:
@@ -126,12 +133,13 @@ FORM = Form(
 COMPARE = Question("compare", CompareResult, FORM, _difference, _difference_charts)
 CLASSIFY = Question("classify", ClassifyResult, FORM, _classification, classification_charts)
 STAGE = Stage("groups", ["groups-pair", *contrast.CONTROLS], _morph)
+INSIDE = Inside("groups-inside", ["groups-pair"], _chosen)
 PAGE = Page(
     "Groups",
     ATLASES,
     layout,
     connect,
-    [*FORM.controls, *STAGE.controls],
+    [*FORM.controls, *STAGE.controls, *INSIDE.controls],
     [COMPARE, CLASSIFY],
     shape=STAGE.shape,
     offered=FORM.offered,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dash import html
+from dash import Dash, html
 from dash.development.base_component import Component
 
 from compute.analyses.fit_result import FitResult
@@ -24,6 +24,7 @@ from frontend.questions import Field, Form, Question
 from frontend.subjects import names_of
 from frontend.theme import figures
 from frontend.view import View
+from frontend.voxel_maps import Inside
 from frontend.widgets import chart_cards, finding, stack
 
 
@@ -31,12 +32,16 @@ def layout(_atlas: FitResult, view: View) -> Component:
     return stack(FORM.layout(view), REGRESS.layout())
 
 
+def connect(app: Dash) -> None:
+    STAGE.connect(app)
+    INSIDE.connect(app)
+
+
 def _answer(result: RegressResult, view: View) -> Component:
     heading = html.H2(f"Shape by {result.summary['variable']}")
     bench = STAGE.layout(view, heading, *contrast_controls(view))
-    return stack(
-        finding(result.conclusion, *result.notes), bench, chart_cards(_charts(result, view))
-    )
+    headline = finding(result.conclusion, *result.notes)
+    return stack(headline, bench, INSIDE.layout(result, view), chart_cards(_charts(result, view)))
 
 
 def _morph(view: View) -> Morph:
@@ -74,12 +79,13 @@ FORM = Form(
 )
 REGRESS = Question("regress", RegressResult, FORM, _answer, _charts)
 STAGE = Stage("regression", contrast.CONTROLS, _morph)
+INSIDE = Inside("regression-inside", [], lambda view: (REGRESS.result(view), 0))
 PAGE = Page(
     "Regression",
     ATLASES,
     layout,
-    STAGE.connect,
-    [*FORM.controls, *STAGE.controls],
+    connect,
+    [*FORM.controls, *STAGE.controls, *INSIDE.controls],
     [REGRESS],
     shape=STAGE.shape,
     offered=FORM.offered,
