@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 
 from compute import __version__
 from compute.errors import AnatlasError
@@ -53,7 +54,23 @@ def main(arguments: Sequence[str] | None = None) -> None:
     else:
         # Idle BLAS threads spin, and take cores from ours.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        _require_cache()
         _run(name, rest)
+
+
+def _require_cache() -> None:
+    """Numba keeps its kernels beside the code or in the user's cache, and fails with neither."""
+    if "NUMBA_CACHE_DIR" in os.environ or os.access(Path(__file__).parent, os.W_OK):
+        return
+    from platformdirs import user_cache_path
+
+    cache = user_cache_path("numba")
+    nearest = next(each for each in (cache, *cache.parents) if os.access(each, os.F_OK))
+    if not os.access(nearest, os.W_OK):
+        sys.exit(
+            f"Error: compiled kernels cannot be kept in {cache}. "
+            "Set NUMBA_CACHE_DIR to a folder that only you can write to."
+        )
 
 
 def _usage() -> str:
