@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from compute.kernels.arrays import Array, namespace, to_host
+from compute.kernels.arrays import Array, namespace
 from compute.metamorphosis.paths import refined_along
 
 Floats = NDArray[np.float64]
@@ -83,18 +83,6 @@ class Landscape:
         xp = namespace(self.values)
         logs = xp.asarray(self.lattice.log_prior) - self.values
         return xp.exp(logs - log_sum_exp(logs, 0))
-
-    def mode(self) -> Floats:
-        return self.lattice.nodes[int(self.weights().argmax())]
-
-    def log_evidence(self) -> float:
-        """The logarithm of the likelihood's prior mean."""
-        return float(log_sum_exp(self.lattice.log_prior - to_host(self.values), 0))
-
-    def moments(self) -> tuple[Floats, Floats]:
-        """The posterior mean and covariance, by quadrature."""
-        weights, nodes = to_host(self.weights()), self.lattice.nodes
-        return weights @ nodes, np.cov(nodes.T, aweights=weights, bias=True)
 
     def __call__(self, centroids: Array) -> tuple[Array, Array]:
         """The cubic interpolant and its gradient at (chain, 1, axis)."""

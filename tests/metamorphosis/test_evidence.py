@@ -88,7 +88,8 @@ def test_the_outlines_meet_the_oracle(name, outlines):
     landscape = evidence.frozen_posterior(frozen, found, 1).landscape
     assert found.log10_bayes_factors()[0] == pytest.approx(expected["log10_bayes_factor"], abs=1e-3)
     assert sites.ravel() == pytest.approx(expected["posterior_mode"])
-    assert landscape.moments()[0] == pytest.approx(expected["posterior_mean"], abs=3e-3)
+    mean = landscape.weights() @ landscape.lattice.nodes
+    assert mean == pytest.approx(expected["posterior_mean"], abs=3e-3)
     assert evidence.frozen_error(frozen, pair, found.modes()) < 0.02
 
 

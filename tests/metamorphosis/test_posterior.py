@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from compute.metamorphosis.diagnostics import effective_samples
+from compute.metamorphosis.lattice import log_sum_exp
 from compute.metamorphosis.sampling import Posterior, Sampler
 
 
@@ -33,11 +34,13 @@ def test_the_landscape_and_its_quadrature_meet_the_oracle(case, shared):
     assert (abs(nodes / stored - 1) < 1e-4).mean() > 0.98
     assert (nodes / stored).min() > 1 - 1e-4
     landscape, expected = case.posterior.landscape, case.expected["posterior"]
-    mean, covariance = landscape.moments()
+    weights, places = landscape.weights(), landscape.lattice.nodes
+    mean, covariance = weights @ places, np.cov(places.T, aweights=weights, bias=True)
+    log_evidence = log_sum_exp(landscape.lattice.log_prior - landscape.values, 0)
     assert case.tabulated
     assert mean == pytest.approx(expected["mean"], abs=3e-3)
     assert covariance == pytest.approx(np.array(expected["cov"]), abs=3e-3)
-    assert landscape.log_evidence() == pytest.approx(expected["log_Z"], abs=3e-3)
+    assert log_evidence == pytest.approx(expected["log_Z"], abs=3e-3)
 
 
 @pytest.mark.parametrize("method", ["mala", "pcn"])
