@@ -6,6 +6,7 @@ from pathlib import Path
 from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import fit_and_write, workplace
 from compute.analyses.results import Analysis
+from compute.preparation.images import OUTLINED
 from compute.preparation.newcomers import conformed
 from compute.preparation.plan import Plan, plan_fit
 from compute.preparation.prepare import REFERENCE, Prepared, prepare
@@ -28,7 +29,8 @@ def plan_atlas(
     prepared.require_usable()
     targets = prepared.cohort.specimens
     if template:
-        given = conformed(Cohort([REFERENCE], [template]), targets[0])
+        outlined = OUTLINED in prepared.cohort.findings
+        given = conformed(Cohort([REFERENCE], [template]), targets[0], outlined=outlined)
         unmirrored = settings.model_copy(update={"mirror": None})
         placed = prepare(given, unmirrored, observe, reference=targets[central_subject(targets)])
         placed.require_usable()

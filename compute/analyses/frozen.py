@@ -12,6 +12,7 @@ from compute.analyses.fitting import descend
 from compute.checkpoints import in_parts
 from compute.device import choose_device
 from compute.preparation.guide import GUIDE_FILE, Guide
+from compute.preparation.images import OUTLINED
 from compute.preparation.newcomers import conformed
 from compute.preparation.plan import plan_fit
 from compute.preparation.prepare import prepare
@@ -35,7 +36,7 @@ def register_in(
 ) -> Registered:
     """One at a time, so that a specimen's answer does not depend on which others came with it."""
     device, settings = choose_device(machine.device), _settings(atlas, new, mirror)
-    new = conformed(new, atlas.template)
+    new = conformed(new, atlas.template, outlined=OUTLINED in atlas.cohort.findings)
     stored = atlas.folder / GUIDE_FILE
     guide = Guide.load(stored) if stored.exists() else None
     prepared = prepare(new, settings, observe, reference=atlas.template, guide=guide)

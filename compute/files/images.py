@@ -49,7 +49,7 @@ def image_contents(
     image = _without_thin_axis(image)
     if request.labels:
         return Contents([Entry(boundaries(image, label_names or {}))], stored, frame)
-    if request.labels is None and has_several_labels(image.values):
+    if request.labels is None and has_several_labels(image):
         return Contents([Entry(boundaries(image, label_names or {}))], stored, frame, [LABELLED])
     image, findings = without_padding(image)
     return Contents([Entry({SINGLE_OBJECT: outlined(image)})], stored, frame, findings)

@@ -48,10 +48,11 @@ def boundaries(image: Image, names: Mapping[int, str]) -> Specimen:
     return objects if len(objects) > 1 else {SINGLE_OBJECT: objects.popitem()[1]}
 
 
-def has_several_labels(values: NDArray[np.number]) -> bool:
+def has_several_labels(image: Image) -> bool:
     """Solid regions on a ground of 0. A mask of one label is as good as an image, and stays one."""
-    sample = sample_of(values, first_axis=1)
-    if sample.min() != 0 or (found := _labels_in(sample)) is None or len(found[0]) < 3:
+    sample = sample_of(image.values, first_axis=1)
+    found = _labels_in(sample) if sample.min() == 0 == image.background else None
+    if found is None or len(found[0]) < 3:
         return False
     labels, numbered = found[0], found[1].astype(np.int16)
     rises = np.abs(np.diff(numbered, axis=0))

@@ -53,7 +53,7 @@ def bundles_of(template: Specimen, settings: FitSettings) -> list[str]:
 
     def evened(name: str, mesh: Mesh) -> bool:
         own = settings.objects.get(name, ObjectSettings())
-        if mesh.kind != "curves" or mesh.image or (own.metric or settings.metric) == "landmark":
+        if mesh.kind != "curves" or mesh.image or settings.metric_of(name) == "landmark":
             return False
         if chosen := own.streamlines or settings.streamlines:
             return chosen == "even"

@@ -1,6 +1,7 @@
 """Images follow their outlines through the alignment, and end on one grid and one grey scale."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,11 +14,14 @@ from compute.preparation.settings import PreparationSettings
 from compute.progress import Observer, Progress
 from compute.shapes.findings import Finding
 from compute.shapes.image import Image, threshold_of, without_gaps
-from compute.shapes.mesh import Mesh
+from compute.shapes.mesh import Mesh, Specimen
 
 MOST_VOXELS = 600_000
 """A larger grid is made coarser for fitting, unless the full resolution is asked for."""
 _POSING_VOXELS, _PLAIN_BORDER = 25_000, 0.95
+OUTLINED = Finding(
+    "note", "outlined", "", "Images are compared by their outlines.", "Grey levels are not used."
+)
 
 
 def normalised(image: Image) -> Image:
@@ -26,6 +30,14 @@ def normalised(image: Image) -> Image:
     bright = values > threshold_of(values)
     low, high = np.quantile(values[~bright], 0.01), np.quantile(values[bright], 0.99)
     return image.with_values(((values - low) / (high - low)).clip(0, 1))
+
+
+def as_compared(specimen: Specimen, settings: PreparationSettings) -> Specimen:
+    """An image that is compared by its outline is no more than that outline."""
+    return {
+        name: mesh if settings.metric_of(name) in (None, "image") else replace(mesh, image=None)
+        for name, mesh in specimen.items()
+    }
 
 
 def require_one_ground(members: Sequence[Member], name: str) -> None:

@@ -10,14 +10,19 @@ from compute.shapes.findings import require_no_error
 from compute.shapes.mesh import Mesh, Specimen
 
 
-def conformed(new: Cohort, usual: Specimen) -> Cohort:
-    """With the objects and the landmarks of `usual`, in its order."""
+def conformed(new: Cohort, usual: Specimen, *, outlined: bool) -> Cohort:
+    """With the objects and the landmarks of `usual`, in its order.
+
+    If the cohort's images are `outlined`, an image may stand where `usual` has a plain mesh.
+    """
     specimens, findings, layout = [], list(new.findings), usual_layout([usual])
     for subject, given in zip(new.names, new.specimens, strict=True):
         is_lone = len(given) == len(usual) == 1  # Then it does not matter what each is called.
         specimen = dict(zip(usual, given.values(), strict=True)) if is_lone else dict(given)
         for name in filter(specimen.__contains__, usual):
             traced = _traced_alike(specimen[name], usual[name])
+            if outlined and not usual[name].image:
+                traced = replace(traced, image=None)
             specimen[name], found = in_order_of(usual[name].names, traced, subject)
             findings += found
         findings += layout_errors(subject, specimen, layout)

@@ -14,7 +14,7 @@ from compute.errors import InputError
 from compute.preparation.alignment import guide_of, move_into_place, place, unaligned_findings
 from compute.preparation.extent import Array
 from compute.preparation.guide import Guide
-from compute.preparation.images import require_one_ground, settle_images
+from compute.preparation.images import OUTLINED, as_compared, require_one_ground, settle_images
 from compute.preparation.layout import Layout, geometry_errors, layout_errors, usual_layout
 from compute.preparation.member import Member, mapped, usable
 from compute.preparation.mirroring import marked_by, mirror
@@ -27,7 +27,7 @@ from compute.preparation.objects import (
     report_winding,
 )
 from compute.preparation.oddities import report_copies, report_oddities
-from compute.preparation.settings import FitSettings, PreparationSettings
+from compute.preparation.settings import PreparationSettings
 from compute.preparation.sizes import check_reference_unit, require_scales, settle_units
 from compute.progress import Observer, unobserved
 from compute.shapes.cohort import Cohort, Table
@@ -67,7 +67,11 @@ def prepare(
     """
     if not len(cohort):
         return Prepared(cohort.with_findings([NO_SUBJECTS]), np.empty((0, 4, 4)), reference)
-    specimens = list(cohort.specimens)
+    given = list(cohort.specimens)
+    specimens = [as_compared(each, settings) for each in given]
+    reference = reference and as_compared(reference, settings)
+    if any(mesh.image and not specimens[0][name].image for name, mesh in given[0].items()):
+        cohort = cohort.with_findings([OUTLINED])
     layout = usual_layout(specimens)
     members = [_member(*each, layout) for each in zip(cohort.names, specimens, strict=True)]
     template = None if reference is None else _member(REFERENCE, reference, layout)
@@ -109,9 +113,7 @@ def _member(name: str, specimen: Specimen, layout: Layout) -> Member:
 def _repairable(layout: Layout, settings: PreparationSettings) -> list[str]:
     """The curves and surfaces, but for those whose vertices are to be matched by number."""
     names = [name for name, form in layout.items() if form.kind in ("curves", "surface")]
-    if isinstance(settings, FitSettings):
-        metrics = {name: each.metric for name, each in settings.objects.items()}
-        names = [name for name in names if (metrics.get(name) or settings.metric) != "landmark"]
+    names = [name for name in names if settings.metric_of(name) != "landmark"]
     return [] if settings.full_resolution else names
 
 

@@ -102,6 +102,10 @@ class PreparationSettings(Settings):
         advanced=True,
     )
 
+    def metric_of(self, name: str) -> Metric | None:
+        """The metric that is asked for this object. A mere check asks for none."""
+        return None
+
 
 class ObjectSettings(Settings):
     """How one object is compared with the template."""
@@ -225,3 +229,6 @@ class FitSettings(MachineSettings, ObjectSettings, PreparationSettings):
         "float64 is several times slower and rarely changes the answer.",
         advanced=True,
     )
+
+    def metric_of(self, name: str) -> Metric | None:
+        return self.objects.get(name, self).metric or self.metric

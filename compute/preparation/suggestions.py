@@ -62,12 +62,9 @@ def radius(meshes: Sequence[Mesh]) -> float:
 
 
 def central_subject(specimens: Sequence[Specimen]) -> int:
-    """The subject nearest to the cohort's mean, with shapes blurred so they can be averaged."""
+    """The subject most like the others."""
     size = float(np.median([radius(list(each.values())) for each in specimens])) or 1.0
-    features = np.concatenate(
-        [_features([each[name] for each in specimens], size) for name in specimens[0]], axis=1
-    )
-    distances = ((features - features.mean(axis=0)) ** 2).sum(axis=1)
+    distances = np.sum([_oddness([s[name] for s in specimens], size) for name in specimens[0]], 0)
     tied = np.flatnonzero(distances <= distances.min() * (1 + 1e-4)).tolist()
     return max(tied, key=lambda s: radius(list(specimens[s].values())))
 
@@ -131,12 +128,18 @@ def _blurred(mesh: Mesh, places: Points, width: float) -> np.ndarray:
     return pair_sum(formulas.convolution, rows.astype(np.float32), columns)[0, 0, 0].astype(float)
 
 
-def _features(meshes: Sequence[Mesh], size: float) -> np.ndarray:
+def _oddness(meshes: Sequence[Mesh], size: float) -> np.ndarray:
+    """How far each is from the mean landmarks, or else from the median of the blurred shapes.
+
+    The mean of blurred shapes is a wide band, and the most ragged subject would be nearest to it.
+    """
     if meshes[0].kind == "landmarks":
-        return np.stack([mesh.points.ravel() for mesh in meshes]) / size / len(meshes[0].points)
+        points = np.stack([mesh.points for mesh in meshes]) / size / len(meshes[0].points)
+        return ((points - points.mean(axis=0)) ** 2).sum(axis=(1, 2))
     width, centre = size / 3, np.mean([mesh.points.mean(axis=0) for mesh in meshes], axis=0)
     places = grid_near((mesh.points for mesh in meshes), centre, width)
-    return np.stack(parallel_map(lambda mesh: _blurred(mesh, places, width), meshes))
+    blurred = np.stack(parallel_map(lambda mesh: _blurred(mesh, places, width), meshes))
+    return np.abs(blurred - np.median(blurred, axis=0)).sum(axis=1)
 
 
 def _given(settings: FitSettings, name: str) -> ObjectSettings:

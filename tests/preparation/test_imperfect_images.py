@@ -74,7 +74,8 @@ def test_a_segmentation_gives_an_object_for_each_label_unless_told(read, tmp_pat
 def test_masks_and_smooth_shades_stay_images(read):
     rimmed = 127 * (egg(share=0.16) + egg())
     shaded = (40 - np.hypot(*(np.indices((400, 400)) - 200)) / 4).clip(0).round()
-    assert all(each["shape"].image for each in read(egg(), rimmed, shaded).specimens)
+    drawn = 200 - 100 * (egg() + egg(share=0.08))
+    assert all(each["shape"].image for each in read(egg(), rimmed, shaded, drawn).specimens)
 
 
 @pytest.mark.parametrize("ink", [0, 255])

@@ -69,6 +69,13 @@ def test_a_subject_placed_anew_gets_the_pose_that_it_had(tmp_path):
         np.testing.assert_allclose(new["shape"].points, known["shape"].points, atol=0.01)
 
 
+def test_images_compared_by_their_outlines_make_an_atlas_that_takes_more(tmp_path):
+    cohort = cohort_of(*(outlined(pictured(swelling=each)) for each in (0, 0.1, 0.2, 0.3)))
+    atlas = build_atlas(cohort, tmp_path / "atlas", FitSettings(metric="varifold"))
+    placed = place(atlas, tmp_path / "placed", specimens=cohort.select([3]))
+    assert placed.residuals[0] < atlas.summary["distances"]["before"][3] / 2
+
+
 def test_an_image_is_called_one(tmp_path):
     with pytest.raises(InputError, match="has an image in 2D, the others 6 landmarks in 2D"):
         register(cohort_of(outlined(pictured()), landmarks(SHAPE)), tmp_path)
