@@ -3,17 +3,15 @@
 import shutil
 from dataclasses import replace
 
-import pytest
-
 from compute.files.vtk import write_vtk
-from tests.browser.conftest import new_study, page, server, session_cookies, signed_in  # noqa: F401
 from tests.browser.test_study import drop, expect
+from tests.switching.conftest import planted, project  # noqa: F401
 
 
-@pytest.mark.browser
-def test_a_dropped_project_runs_says_its_repair_and_has_modes(request, project, planted, tmp_path):
-    folder, tab = project(), request.getfixturevalue("new_study")
-    backward = replace(planted.ring(), cells=planted.cells[:, ::-1])
+def test_a_dropped_project_runs_says_its_repair_and_has_modes(request, new_study, tmp_path):
+    folder, tab = request.getfixturevalue("project")(), new_study
+    truth = request.getfixturevalue("planted")
+    backward = replace(truth.ring(), cells=truth.cells[:, ::-1])
     write_vtk(folder / "data/template.vtk", backward)
     drop(tab, shutil.make_archive(str(tmp_path / "sent"), "zip", tmp_path, "project"))
     tab.get_by_role("link", name="Deformetrica project").first.click()
