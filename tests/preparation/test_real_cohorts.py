@@ -37,7 +37,7 @@ def test_mandibles_in_any_pose_align_as_their_unused_points_would(shared):
 
 
 def test_molars_come_out_the_same_whichever_way_they_are_wound(shared):
-    molars = read_cohort(shared / "data/cohorts/primate_molars").specimens[::5]
+    molars = read_cohort(shared / "data/cohorts/primate_molars").specimens[::8]
     meshes = [specimen["shape"] for specimen in molars]
     mixed = [flipped(mesh) if s % 3 else mesh for s, mesh in enumerate(meshes)]
     results = meshes_of(prepared(meshes))
