@@ -105,8 +105,8 @@ GAUSSIANS = (
     "Each group was modelled as a Gaussian in the metric of the deformation kernel, with one "
     "shrunk covariance for all, and subjects were assigned by the likelihood-ratio rule with equal "
     "priors (Anderson, 2003). The number of principal modes and the shrinkage were chosen from the "
-    "training subjects alone, by generalised cross-validation (Golub et al., 1979) with each degree "
-    "of freedom counted 1.4 times."
+    "training subjects alone, by generalised cross-validation (Golub et al., 1979) with each "
+    "degree of freedom counted 1.4 times."
 )
 
 

@@ -62,19 +62,23 @@ class SparseDescent:
 
     The penalty shortens all momenta, which blurs a template that moves. Once it is blurred no point
     is worth keeping, and the last ones go all at once. A held template loses them one by one.
+
+    Where a `refit` follows, this only chooses the points, and holds the template. Unless there are
+    images, it also compares coarse meshes, and leaves its last merges for the refit to settle.
     """
 
     def __init__(
-        self, descent: Descent, smooth: DescentState, penalty: Penalty, hold_template: bool
+        self, descent: Descent, smooth: DescentState, penalty: Penalty, refit: bool
     ) -> None:
-        self._descent, self._smooth, self._penalty = descent, smooth, penalty
-        self._hold_template = hold_template
+        self._descent, self._smooth, self._penalty, self._refit = descent, smooth, penalty, refit
+        self._rough = refit and not descent.objective.problem.images
 
     def start(self) -> SparseState:
         smooth, more = self._smooth, self._descent.rules.max_iterations > self._smooth.iteration
         stop: StopReason | None = None if more else "iteration_limit"
-        best = replace(smooth, sample=self._penalised(smooth.sample), falls=(), stop_reason=stop)
-        return SparseState(best, smooth.sample.x, 1.0)
+        best = replace(smooth, level=0 if self._rough else smooth.level, falls=(), stop_reason=stop)
+        sample = self._sample(best, x := smooth.sample.x)
+        return SparseState(replace(best, sample=sample, evaluations=best.evaluations + 1), x, 1.0)
 
     def step(self, state: SparseState) -> SparseState:
         best, rules = state.best, self._descent.rules
@@ -114,7 +118,7 @@ class SparseDescent:
             0
         ]
         parts = parameters(direction)
-        for held in [parts.momenta, *[parts.template, parts.intensities] * self._hold_template]:
+        for held in [parts.momenta, *[parts.template, parts.intensities] * self._refit]:
             held[...] = 0
         others, before = float(start.gradient @ direction), self._smooth_value(start)
         for trial in range(1, _TRIALS + 1):
@@ -149,7 +153,7 @@ class SparseDescent:
                 sizes[a] += sizes[b]
                 momenta[..., b] = sizes[b] = 0
         sample = self._sample(best, namespace(best.sample.x).asarray(x))
-        stop = best.stop_reason if best.stop_reason == "iteration_limit" else None
+        stop = best.stop_reason if self._rough or best.stop_reason == "iteration_limit" else None
         return replace(best, sample=sample, evaluations=best.evaluations + 1, stop_reason=stop)
 
     def _with_enough_steps(self, best: DescentState) -> DescentState:

@@ -36,7 +36,7 @@ def solved(problem, share, grouped=True, module=np, dtype=np.float64, tolerance=
     descent = Descent(Objective(problem, dtype, module), Rules(steps=2, tolerance=tolerance))
     smooth = drive(descent, "").state
     penalty = Penalty(share * emptying_gamma(descent, smooth, grouped), grouped)
-    found = drive(SparseDescent(descent, smooth, penalty, hold_template=False), "")
+    found = drive(SparseDescent(descent, smooth, penalty, refit=False), "")
     return descent, penalty, found
 
 
