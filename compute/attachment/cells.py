@@ -6,7 +6,7 @@ Corners are (batch, corner, axis, cell); vectors are (batch, axis, cell).
 import numpy as np
 from numpy.typing import NDArray
 
-from compute.kernels.arrays import Array, Namespace, namespace
+from compute.kernels.arrays import Array, Namespace, add_at, namespace
 
 
 class Corners:
@@ -21,7 +21,7 @@ class Corners:
 
     def add(self, gradient: Array, into: Array) -> None:
         places = self._flat_places(into).reshape(-1)
-        namespace(into).add.at(into.reshape(-1), places, gradient.reshape(-1))
+        add_at(into.reshape(-1), places, gradient.reshape(-1))
 
     def _flat_places(self, points: Array) -> Array:
         if points.shape not in self._places:

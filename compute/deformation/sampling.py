@@ -3,7 +3,7 @@
 import itertools
 import math
 
-from compute.kernels.arrays import Array, namespace
+from compute.kernels.arrays import Array, add_at, namespace
 
 
 class Reading:
@@ -40,7 +40,7 @@ class Reading:
                 x for part, high in zip(parts, highs, strict=True) for x in (part - high, high)
             ]
         for offset, part in zip(self._offsets, parts, strict=True):
-            namespace(into).add.at(into.reshape(-1)[offset:], self._first.reshape(-1), part)
+            add_at(into.reshape(-1)[offset:], self._first.reshape(-1), part)
 
 
 def _between(corners: Array, share: Array) -> tuple[Array, Array]:

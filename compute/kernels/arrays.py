@@ -20,3 +20,18 @@ def namespace(array: Array) -> Namespace:
 
 def to_host(array: Array) -> NDArray[Any]:
     return np.asarray(array) if isinstance(array, _ON_HOST) else array.get()
+
+
+def add_at(into: Array, places: Array, values: Array) -> None:
+    """`into[places] += values` for flat arrays, where places may repeat.
+
+    A card adds in no fixed order. Adding in float64 hides that order from float32, so that a fit
+    can be repeated there.
+    """
+    xp = namespace(into)
+    if xp is np:
+        np.add.at(into, places, values)
+    else:
+        sums = xp.zeros(len(into), np.float64)
+        xp.add.at(sums, places, values.astype(np.float64))
+        into += sums

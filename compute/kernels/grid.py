@@ -1,4 +1,4 @@
-"""Gaussian sums on a grid: spread by cubic B-splines, convolve by FFT, and read back.
+"""Gaussian sums on a grid: spread by cubic B-splines, convolve, and read back.
 
     k(x, y) ≈ sum_mn B(x/step - m) g_(m-n) B(y/step - n)
 
@@ -16,13 +16,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from compute.kernels.arrays import Array, Namespace, namespace, to_host
+from compute.kernels.arrays import Array, Namespace, add_at, namespace, to_host
 from compute.kernels.threads import parallel_map, thread_count
 
 MOST_NODES = 8_000_000
 """Callers sum pair by pair where a box would be larger."""
-_REACH = 4.0
-"""Of the taps, in widths."""
+_REACH = 3.3
+"""Of the taps, in widths. The next would be 2e-7 of the first."""
 _LONGEST_BY_MATRIX = 128
 """Along an axis of so few nodes, a matrix product makes the same convolution sooner than an FFT."""
 _WORTH_A_THREAD = 80_000
@@ -80,7 +80,7 @@ def spread(places: Array, charges: Array, box: Box) -> Array:
     else:
         for slots, weights, _ in _stencil(places, box, len(charges)):
             shares = weights[:, None] * charges
-            xp.add.at(grid.reshape(-1), slots.reshape(-1), shares.reshape(-1))
+            add_at(grid.reshape(-1), slots.reshape(-1), shares.reshape(-1))
     return grid
 
 
@@ -92,8 +92,7 @@ def read(grid: Array, places: Array, charges: Array, box: Box) -> tuple[Array, A
         from compute.kernels import grid_cpu
 
         arguments = *_compiled_arguments(places, charges, box), grid, values, gradient
-        shares = _shares(np, places.shape[1], 40 * places.shape[1])
-        parallel_map(lambda some: grid_cpu.read(*arguments, some.start, some.stop), shares)
+        _shared(partial(grid_cpu.read, *arguments), places.shape[1], 40 * places.shape[1])
     else:
         flat = grid.reshape(-1)
         for slots, weights, slopes in _stencil(places, box, len(charges)):
@@ -104,47 +103,48 @@ def read(grid: Array, places: Array, charges: Array, box: Box) -> tuple[Array, A
 
 
 def convolve(grid: Array, step: float) -> Array:
-    """With the taps for this step, in widths. The Gaussian is a product, so axis by axis.
-
-    Each pass moves its axis from first to last. One more pass does that for the channels.
-    """
+    """With the taps for this step, in widths. The Gaussian is a product, so axis by axis."""
     xp, shape = namespace(grid), grid.shape
-    for count in shape[:-1]:
+    if xp is np and len(shape) == 4:
+        return _by_taps(grid, tuple(_taps(step).astype(grid.dtype)))
+    for count in shape[:-1]:  # each pass moves its axis from first to last
         along = _by_fft if count > _LONGEST_BY_MATRIX else _by_matrix
-        grid = _pass(grid.reshape(count, -1).T, partial(along, step=step))
-    same = xp.eye(shape[-1], dtype=grid.dtype)
-    turned = _pass(
-        grid.reshape(shape[-1], -1).T, lambda lines, out: xp.matmul(lines, same, out=out)
-    )
-    return turned.reshape(shape)
+        grid = along(grid.reshape(count, -1).T, step)
+    return xp.ascontiguousarray(grid.reshape(shape[-1], -1).T).reshape(shape)
 
 
-def _pass(lines: Array, along: Callable[[Array, Array], object]) -> Array:
-    xp = namespace(lines)
-    out = xp.empty(lines.shape, lines.dtype)
-    parallel_map(lambda some: along(lines[some], out[some]), _shares(xp, len(lines), lines.size))
+def _by_taps(grid: Array, taps: tuple[float, ...]) -> Array:
+    from compute.kernels import grid_cpu
+
+    reach, out = len(taps) - 1, np.empty_like(grid)
+    padded = np.empty((len(grid) + 2 * reach, *grid.shape[1:]), grid.dtype)
+    padded[:reach] = padded[-reach:] = 0
+    _shared(partial(grid_cpu.blur_slabs, grid, taps, padded[reach:]), len(grid), grid.size)
+    _shared(partial(grid_cpu.blur_across, padded, taps, out), len(grid), grid.size)
     return out
 
 
-def _shares(xp: Namespace, count: int, work: int) -> list[slice]:
-    parts = max(1, min(thread_count(), work // _WORTH_A_THREAD)) if xp is np else 1
-    return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+def _shared(work: Callable[[int, int], None], count: int, size: int) -> None:
+    """`work(start, stop)` over `range(count)`, in as many threads as its size is worth."""
+    parts = max(1, min(thread_count(), size // _WORTH_A_THREAD))
+    parallel_map(
+        lambda part: work(count * part // parts, count * (part + 1) // parts), range(parts)
+    )
 
 
-def _by_fft(lines: Array, out: Array, step: float) -> None:
-    from scipy import fft as host_fft
+def _by_fft(lines: Array, step: float) -> Array:
+    from scipy.fft import next_fast_len
 
     xp, count, taps = namespace(lines), lines.shape[1], _taps(step)
-    fft, length = host_fft if xp is np else xp.fft, host_fft.next_fast_len(count + len(taps), True)
+    length = next_fast_len(count + len(taps), True)
     gains = 2 * np.fft.rfft(taps, length).real - taps[0]
-    spectrum = fft.rfft(lines, length)
-    spectrum *= xp.asarray(gains.astype(lines.dtype))
-    out[...] = fft.irfft(spectrum, length)[:, :count]
+    spectrum = xp.fft.rfft(lines, length) * xp.asarray(gains.astype(lines.dtype))
+    return xp.fft.irfft(spectrum, length)[:, :count]
 
 
-def _by_matrix(lines: Array, out: Array, step: float) -> None:
-    xp, count = namespace(lines), lines.shape[1]
-    xp.matmul(lines, _band(xp, step, lines.dtype)[:count, :count], out=out)
+def _by_matrix(lines: Array, step: float) -> Array:
+    count = lines.shape[1]
+    return lines @ _band(namespace(lines), step, lines.dtype)[:count, :count]
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Spreading and reading a 3D grid on the CPU.
+"""Spreading, convolving and reading a 3D grid on the CPU.
 
 A point's four nodes along the last axis lie side by side with their channels. That row is one
 vector operand, which Numba would not find by itself, so two small intrinsics spell it out.
@@ -16,6 +16,7 @@ from compute.kernels.grid import spline
 
 _spline = njit(inline="always", error_model="numpy")(spline)
 _FUSED = ("contract",)
+_STRIP = 1024
 
 
 class _Rows:
@@ -142,3 +143,43 @@ def read(
 def _along_z(rows: Floats, at: int, stride: int, weights: Any) -> Any:
     near = rows[at] * weights[0] + rows[at + stride] * weights[1]
     return near + (rows[at + 2 * stride] * weights[2] + rows[at + 3 * stride] * weights[3])
+
+
+@njit(fastmath={"contract"}, error_model="numpy")
+def _blur(padded: Floats, stride: int, taps: Any, out: Floats) -> None:
+    """`padded` holds the values for `out`, with as many strides as the taps reach at both ends."""
+    step, reach = np.uint64(stride), np.uint64(len(taps) - 1)
+    for i in range(np.uint64(len(out))):
+        middle = i + reach * step
+        total = taps[0] * padded[middle]
+        for n in range(1, len(taps)):
+            away = np.uint64(n) * step
+            total += taps[n] * (padded[middle - away] + padded[middle + away])
+        out[i] = total
+
+
+@compiled
+def blur_slabs(grid: Floats, taps: Any, out: Floats, start: int, stop: int) -> None:
+    """Along z and then y, a slab at a time while it is in the cache."""
+    (_, rows, count, channels), reach = grid.shape, len(taps) - 1
+    width = count * channels
+    line = np.zeros(width + 2 * reach * channels, grid.dtype)
+    slab, inner = np.zeros((rows + 2 * reach, width), grid.dtype), line[reach * channels :]
+    for x in range(start, stop):
+        values = grid[x].reshape(rows, width)
+        for y in range(rows):
+            for i in range(width):
+                inner[i] = values[y, i]
+            _blur(line, channels, taps, slab[reach + y])
+        _blur(slab.reshape(-1), width, taps, out[x].reshape(-1))
+
+
+@compiled
+def blur_across(padded: Floats, taps: Any, out: Floats, start: int, stop: int) -> None:
+    """Along x, in strips that stay in the cache."""
+    size, values = out[0].size, padded.reshape(-1)
+    for first in range(0, size, _STRIP):
+        for x in range(start, stop):
+            _blur(
+                values[x * size + first :], size, taps, out[x].reshape(-1)[first : first + _STRIP]
+            )

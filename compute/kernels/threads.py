@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
@@ -23,12 +24,22 @@ def available_cores() -> int:
 def using_threads(count: int | None = None) -> Iterator[None]:
     """Share work among `count` threads, by default one per core. Outside this, there is one."""
     count = count or available_cores()
+    _keep_freed_memory()
     with ThreadPoolExecutor(count) as pool, threadpool_limits(1, "blas"):
         token = _team.set((count, pool))
         try:
             yield
         finally:
             _team.reset(token)
+
+
+def _keep_freed_memory() -> None:
+    """glibc keeps freed blocks up to the size of the largest it has seen, if under 32 MiB.
+
+    Otherwise each evaluation's grids go back to the system and are faulted in again, which takes
+    a quarter of the time and makes the threads wait for each other. See mallopt(3).
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 def thread_count() -> int:

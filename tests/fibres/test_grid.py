@@ -64,17 +64,17 @@ def test_the_gradient_is_that_of_the_grids_own_value(varifold):
 
 
 @settings(max_examples=15, deadline=None)
-@given(seed=st.integers(0, 99), room=st.tuples(*[st.sampled_from([0, 3, 130])] * 2))
+@given(seed=st.integers(0, 99), room=st.lists(st.sampled_from([0, 3, 130]), min_size=1, max_size=2))
 def test_the_box_changes_nothing_even_when_it_takes_an_fft(seed, room):
     rng = np.random.default_rng(seed)
-    places, charges = rng.uniform(-6, 6, (3, 30)), rng.normal(size=(3, 30))
+    places, charges = rng.uniform(-6, 6, (len(room) + 1, 30)), rng.normal(size=(3, 30))
     tight = grid.Box.around(places)
     wide = tight._replace(high=tuple(np.add(tight.high, (*room, 1)).tolist()))
     found, expected = (
         grid.read(grid.convolve(grid.spread(places, charges, box), STEP), places, charges, box)
         for box in (wide, tight)
     )
-    np.testing.assert_allclose(found, expected, atol=1e-12)
+    np.testing.assert_allclose(np.vstack(found), np.vstack(expected), atol=1e-12)
 
 
 @both
