@@ -95,6 +95,7 @@ def test_the_view_stays_put_until_it_is_reset(visit, name, view):
 
 def test_a_flat_shape_stays_whole_as_the_window_narrows_and_widens(visit):
     page = visit("flat")
+    wait_for_traces(page, 2)
     first, across = settled(page, RANGES), drawn(page)[:, 0]
     page.set_viewport_size({"width": 300, "height": 620})
     page.wait_for_function(f"() => {PLOT}.layout.width < 300")

@@ -156,6 +156,7 @@ def test_a_project_runs_and_its_output_alone_imports_with_groups(owner, work, sh
     work()
     assert list(owner.subjects()) == names
     assert "new/adopt/" in owner.page()
+    assert "reconstructions" in owner.start()["detail"]
     run = owner.start("adopt")
     work()
     compared = owner.ask(run["id"], "compare", by="era")

@@ -13,6 +13,7 @@ from webapp.runs.catalogue import analysis_named
 from webapp.runs.models import ACTIVE, CHECK, PREPARING, READ, Run, State
 from webapp.storage import delete_folder
 from webapp.studies.models import Study
+from webapp.studies.projects import STAND_INS
 from webapp.studies.table import snapshot
 
 
@@ -30,6 +31,15 @@ class Standing:
     @property
     def checked(self) -> Run | None:
         return self.check if self.check and self.check.done else None
+
+    @property
+    def stand_ins(self) -> bool:
+        """Whether the shapes only give the table its rows, and are not to be fitted."""
+        return bool(self.read and self.read.findings.filter(code=STAND_INS.code).exists())
+
+    @property
+    def fittable(self) -> bool:
+        return bool(self.read and self.read.outcome["subjects"] and not self.stand_ins)
 
     @property
     def kinds(self) -> dict[str, list[str]]:

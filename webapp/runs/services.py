@@ -26,6 +26,7 @@ from webapp.sharing.models import Link
 from webapp.studies.discarding import discard
 from webapp.studies.models import Role, Study
 from webapp.studies.permissions import part_for, study_for
+from webapp.studies.projects import STAND_INS
 from webapp.studies.table import included_names, table_for
 from webapp.studies.uploads import discard_abandoned_uploads, files_of
 
@@ -41,12 +42,14 @@ def result_for(user: User, run_id: UUID) -> Run:
 
 def reading_of(study: Study) -> Run:
     """The finished reading that a new run would start from."""
-    reading = pipeline.standing_of(study).reading
-    if reading and reading.active:
+    standing = pipeline.standing_of(study)
+    if standing.reading and standing.reading.active:
         raise InputError("The study's files are still being read. Try again when that is done.")
-    if not reading or not reading.done or not reading.outcome["subjects"]:
+    if standing.stand_ins:
+        raise InputError(f"{STAND_INS.fault} {STAND_INS.repair}")
+    if not (standing.read and standing.fittable):
         raise InputError("The study has no readable subjects yet. Add their files first.")
-    return reading
+    return standing.read
 
 
 def as_prepared(user: User, study_id: UUID, name: str, values: dict[str, Any]) -> dict[str, Any]:

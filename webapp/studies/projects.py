@@ -12,7 +12,7 @@ RECONSTRUCTION = re.compile(r"\w+Atlas__Reconstruction__(?P<object>.+)__subject_
 NO_SHAPES = {"", ".csv", ".tsv", ".txt", ".xlsx"}
 """Beside outputs these are tables, as Deformetrica reads shapes from none of them."""
 STAND_INS = Finding(
-    "warning",
+    "note",
     "reconstructions",
     "",
     "These shapes are Deformetrica's reconstructions, and not the subjects' own.",

@@ -66,7 +66,7 @@ def _offers(study: Study, standing: pipeline.Standing) -> dict[str, Any]:
     kinds = {kind for each in standing.kinds.values() for kind in each}
     if kinds and kinds <= {"surface", "image"}:
         offered = [each for each in offered if each.name != GROWTH]
-    readable = standing.read and standing.read.outcome["subjects"]
+    readable = standing.fittable
     seen = standing.reading.outcome if standing.reading else {}
     return {
         "analyses": [(each, about(each)) for each in offered if each.source != FILES and readable],
