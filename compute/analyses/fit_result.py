@@ -58,6 +58,8 @@ class FitResult(Result):
         """Its own, for more fits at its control points, which any sparsity has already chosen."""
         own = self.summary["settings"]
         known = {name: own[name] for name in FitSettings.model_fields if name in own}
+        if not known["max_iterations"]:  # An imported atlas was fitted elsewhere.
+            del known["max_iterations"]
         return FitSettings.parse(known | {"freeze_control_points": True, "sparsity": 0} | changes)
 
     def fit(self, subject: int) -> Specimen:

@@ -10,6 +10,7 @@ from compute.analyses.adopt import adopt
 from compute.analyses.deformetrica import ProjectSettings, run_files
 from compute.analyses.methods import methods_text
 from compute.analyses.modes import modes
+from compute.analyses.place import place
 from compute.analyses.project_parts import default_grid
 from compute.analyses.transport import CARRIED
 from compute.cli.main import main
@@ -259,6 +260,8 @@ def test_outputs_are_imported_with_their_project_or_alone(project, tmp_path):
     answer = modes(alone, tmp_path / "modes")
     assert np.allclose(answer.scores, modes(fitted, tmp_path / "own").scores, atol=1e-5)
     assert "estimated with Deformetrica" in methods_text(answer)
+    placed = place(whole, tmp_path / "placed", specimens=whole.cohort.select([0]))
+    assert placed.residuals[0] < whole.summary["distances"]["before"][0] / 2
 
     edit(folder / "model.xml", ">8<", ">9<")
     with pytest.raises(InputError, match="miss the reconstructions"):
