@@ -53,17 +53,17 @@ INPUTS = {
         "cohort": lambda: marks(20, 30),
         "new": lambda: marks(2, 30, first=100),
         "landmarks": lambda: marks(20, 30),
-        "surfaces": lambda: surfaces(6, 500),
+        "surfaces": lambda: surfaces(4, 500),
         "project": lambda: surfaces(3, 500),
         "images": lambda: images(10, 32, 2),
     },
     "large": {
-        "cohort": lambda: surfaces(40, 11_000),
+        "cohort": lambda: surfaces(24, 11_000),
         "new": lambda: surfaces(2, 11_000, first=100),
         "landmarks": lambda: marks(200, 60),
-        "surfaces": lambda: surfaces(6, 11_000),
+        "surfaces": lambda: surfaces(4, 11_000),
         "project": lambda: surfaces(3, 11_000),
-        "images": lambda: images(6, 48, 3),
+        "images": lambda: images(4, 48, 3),
     },
 }
 

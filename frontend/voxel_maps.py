@@ -65,7 +65,7 @@ class Inside:
         result, contrast = self.chosen(view)
         maps = result.voxel_maps(contrast) or flask.abort(404)
         name, words = view.choice(self.controls[0], maps), result.maps[contrast]["size"]
-        percent, p = (upright(each).values for each in maps[name])
+        percent, p = (upright(each).values.astype(float) for each in maps[name])
         high, count = reach(percent), np.count_nonzero(p <= LEVEL)
         ticks = [f"−{figures(high)}%", "0", f"+{figures(high)}%"]
         shading = Shading(-high, high, SIGNED_COLOURS, ticks)

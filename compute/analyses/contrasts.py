@@ -69,7 +69,7 @@ class MappedResult(ChildResult):
         }
 
     def images(self) -> dict[str, Image]:
-        names, saved = list(self.template), {}
+        names, saved = list(self.template), dict[str, Image]()
         for contrast in range(len(self.sides)):
             for name, found in self.voxel_maps(contrast).items():
                 stem = f"map_{contrast + 1}{object_suffix(names.index(name), len(names))}"
@@ -132,7 +132,8 @@ class MappedResult(ChildResult):
     def _map_sheet(self) -> Sheet:
         sheets = []
         objects = [name for name, mesh in self.template.items() for _ in mesh.points]
-        vertices = [v + 1 for mesh in self.template.values() for v in range(len(mesh.points))]
+        meshes = self.template.values()
+        vertices = [v for mesh in meshes for v in mesh.names or range(1, len(mesh.points) + 1)]
         for contrast, sides in enumerate(self.sides):
             keys: dict[str, Column] = {
                 "from": [sides.lower] * len(objects),
@@ -153,5 +154,5 @@ class MappedResult(ChildResult):
         return {name: self.arrays[name][contrast] for name in names}
 
 
-def _rounded(values: Array) -> list[str]:
-    return [f"{value:.7g}" for value in values.tolist()]
+def _rounded(values: Array) -> list[float]:
+    return [float(f"{value:.7g}") for value in values.tolist()]

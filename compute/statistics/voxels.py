@@ -23,7 +23,7 @@ class Interior(NamedTuple):
 
     def spread(self, values: Array, outside: float) -> Array:
         """Onto the whole grid."""
-        whole = np.full(self.inside.values.shape, outside, np.float32)
+        whole = np.full(self.inside.values.shape, outside, float)
         whole[self.inside.values.astype(bool)] = values
         return whole
 
