@@ -54,9 +54,10 @@ def evaluation(
     """From the points to d² and its gradient in them."""
     corners = Corners(np, compared_cells(source, Attachment("current", 1, WIDTH)))
     points = frame.array((source.points - frame.centre).T[None] / WIDTH)
+    distance = KernelDistance(compare, frame.array(np.ones((1, 2, len(source.cells)))), varifold)
 
     def evaluate() -> tuple[float, np.ndarray]:
-        squared, in_corners = KernelDistance(compare, 1, varifold, None)(corners.read(points))
+        squared, in_corners = distance(corners.read(points))
         corners.add(in_corners, into=(gradient := np.zeros_like(points)))
         return float(squared[0]), gradient
 

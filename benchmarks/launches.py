@@ -16,7 +16,7 @@ def each_iteration(subjects: int) -> dict[str, object]:
         counts.clear()
         for _ in range(WINDOW):
             state = descent.step(state)
-    kinds = ("launches", "pair_sums", "reads", "uploads")
+    kinds = ("launches", "pair_sum", "reads", "uploads")
     return {"subjects": subjects} | {kind: counts[kind] / WINDOW for kind in kinds}
 
 

@@ -107,19 +107,18 @@ class Descent:
     def _descend(self, state: DescentState) -> tuple[DescentState, StopReason | None]:
         """One line search. If it fails, the next tries again with no history."""
         direction = self._direction(state)
-        expected = -float(state.sample.gradient @ direction) / 2
         move, found, trials = self._largest_move(state, direction), None, 0
         if move > 0:
-            if not len(state.history):
-                direction, move = direction * (_FIRST_MOVE / move), _FIRST_MOVE
+            scale = 1 if len(state.history) else _FIRST_MOVE / move
             found, trials = line_search(
                 lambda x: self.sample(x, state.level, state.steps),
                 state.sample,
-                direction,
-                _LONGEST_MOVE / move,
+                direction * scale,
+                _LONGEST_MOVE / (move * scale),
             )
         state = replace(state, evaluations=state.evaluations + trials)
         if found is None:
+            expected = -float(state.sample.gradient @ direction) / 2
             value, floor = state.sample.value, self.objective.rounding + _NEGLIGIBLE
             if min(expected, value) <= self.rules.tolerance * value + floor:
                 return state, "converged"

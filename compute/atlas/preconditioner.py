@@ -9,15 +9,21 @@ centring         moving the template along a velocity and taking it from every s
                  leaves the fits nearly as they are, so that direction gets a longer step
 """
 
+import numpy as np
+
 from compute.atlas.objective import Objective, Parameters
+from compute.attachment.costs import may_use_grid
 from compute.kernels import formulas
 from compute.kernels.arrays import Array, namespace
-from compute.kernels.sums import pair_sum, self_sum, table
+from compute.kernels.fields import own_field
+from compute.kernels.sums import pair_sum, table
 
 _RIDGE, _LARGEST_BLOCK = 0.03, 768
 _DETAIL, _CONTROL, _CENTRING = 3.0, 0.2, 2.0
 _DETAIL_WIDTH = 0.7  # in attachment widths
 _IMAGE_PULL = 3.0
+_GRID_STEP, _NODES_PER_POINT = 1 / 3, 8
+"""A grid with no more nodes than this smooths a large template sooner than the CPU's pair sum."""
 
 
 class KernelInverse:
@@ -48,7 +54,10 @@ class Preconditioner:
         finest = min(each.width or problem.width for each in problem.attachments.values())
         self._zoom = problem.width / (_DETAIL_WIDTH * finest)
         self._points_move = problem.move_template and bool(objective.parts)
-        self._intensity_steps = objective.frame.xp.zeros_like(objective.parameters().intensities)
+        frame, points = objective.frame, len(problem.points)
+        gridded = frame.xp is np and may_use_grid(frame, points)
+        self._most_nodes = _NODES_PER_POINT * points * gridded
+        self._intensity_steps = frame.xp.zeros_like(objective.parameters().intensities)
         for name, part in objective.image_parts.items() if problem.move_template else ():
             image, width = problem.images[name], problem.width
             pull = _IMAGE_PULL * image.roughness(0) / problem.control_points.size
@@ -62,11 +71,12 @@ class Preconditioner:
         load = (at.momenta**2).sum(axis=(0, 1))
         control = control * (_CONTROL * self._problem.move_control_points)
         if self._points_move:
+            pulls = template.reshape(-1, template.shape[-1])
             broad, detail = (
-                self_sum(formulas.convolution, _carrying(at.template * zoom, template))[:, 0]
+                own_field(at.template * zoom, pulls, _GRID_STEP, self._most_nodes)
                 for zoom in (1, self._zoom)
             )
-            template = (broad + _DETAIL * detail) / len(at.momenta)
+            template = (broad + _DETAIL * detail).reshape(template.shape) / len(at.momenta)
         else:
             template = xp.zeros_like(template)
         control /= load + load.mean() + 1e-12

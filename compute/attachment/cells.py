@@ -1,12 +1,15 @@
 """Cells as Diracs: a centre with a tangent (curves) or an area-weighted normal (surfaces).
 
-Corners are (batch, corner, axis, cell); vectors are (batch, axis, cell).
+A current's vector is the cell's own, tau. A varifold's is tau / sqrt|tau|, so that its pair formula
+has no division. The formulas take one cell's corners (corner, axis), for `each_point`, or those of
+many along a last axis. Their `factors` multiply the centre and the vector.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from compute.kernels.arrays import Array, Namespace, add_at, namespace
+from compute.kernels.formulas import Scalar, Terms, Vectors
 
 
 class Corners:
@@ -31,31 +34,39 @@ class Corners:
         return self._places[points.shape]
 
 
-def dot(a: Array, b: Array) -> Array:
-    return (a * b).sum(axis=-2, keepdims=True)
+def dirac(corners: Vectors, factors: Vectors, varifold: bool) -> Terms:
+    (zoom, gain), vector = factors, _vector(corners)
+    if varifold:
+        gain = gain / _length(vector) ** 0.5
+    return corners.sum(axis=0) * (zoom / len(corners)), vector * gain
 
 
-def cross(a: Array, b: Array) -> Array:
-    pairs = ((1, 2), (2, 0), (0, 1))
-    return namespace(a).stack([a[:, i] * b[:, j] - a[:, j] * b[:, i] for i, j in pairs], axis=1)
+def dirac_adjoint(corners: Vectors, factors: Vectors, excess: Vectors, varifold: bool) -> Vectors:
+    """The gradient of d² in the corners, from the two sums that a comparison gives the Dirac."""
+    zoom, gain = factors
+    pull = excess[0] * (gain * 2)
+    if varifold:
+        size = _length(vector := _vector(corners))
+        unit = vector / size
+        pull = (pull * 2 - unit * (pull * unit).sum(axis=0)) / size**0.5
+    return _vector_adjoint(corners, pull) + excess[1] * (zoom * (-4 / len(corners)))
 
 
-def cell_vectors(corners: Array) -> Array:
-    first = corners[:, 1] - corners[:, 0]
-    return first if corners.shape[1] == 2 else cross(first, corners[:, 2] - corners[:, 0]) / 2
+def _vector(corners: Vectors) -> Vectors:
+    edges = corners[1:] - corners[0]
+    return edges[0] if len(edges) == 1 else _cross(*edges) * 0.5
 
 
-def cell_vectors_adjoint(corners: Array, gradient: Array) -> Array:
-    """From a gradient in the cells' vectors to one in their corners."""
-    xp = namespace(corners)
-    if corners.shape[1] == 2:
-        return xp.stack([-gradient, gradient], axis=1)
-    half = gradient / 2
-    second = cross(corners[:, 2] - corners[:, 0], half)
-    third = cross(half, corners[:, 1] - corners[:, 0])
-    return xp.stack([-second - third, second, third], axis=1)
+def _vector_adjoint(corners: Vectors, pull: Vectors) -> Vectors:
+    if len(corners) == 2:
+        return np.array([-pull, pull])
+    return np.array([_cross(corners[n - 2] - corners[n - 1], pull * 0.5) for n in range(3)])
 
 
-def lengths(vectors: Array) -> Array:
+def _cross(a: Vectors, b: Vectors) -> Vectors:
+    return a[[1, 2, 0]] * b[[2, 0, 1]] - a[[2, 0, 1]] * b[[1, 2, 0]]
+
+
+def _length(vector: Vectors) -> Scalar:
     """Never zero, so that an empty cell divides safely and counts for nothing."""
-    return namespace(vectors).sqrt(dot(vectors, vectors) + 1e-30)
+    return ((vector * vector).sum(axis=0) + 1e-24) ** 0.5

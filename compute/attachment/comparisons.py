@@ -17,6 +17,7 @@ from compute.kernels.arrays import Array, namespace, to_host
 from compute.kernels.fields import field_at
 from compute.kernels.formulas import Scalar, Terms, Vectors
 from compute.kernels.grid import MOST_NODES, Box
+from compute.kernels.pointwise import each_point
 from compute.kernels.sums import FAR, pair_sum, self_sum
 from compute.kernels.threads import parallel_map
 
@@ -54,25 +55,23 @@ class Gridded:
         self._box = Box.around(self._target[0, 0] / step)
 
     def __call__(self, diracs: Array) -> tuple[Array, Array]:
-        xp, places = namespace(diracs), diracs[0, 0] / self._step
+        places = diracs[0, 0] / self._step
         own = Box.around(places)
         if not (own and self._box) or (box := own.joined(self._box)).nodes > MOST_NODES:
             return self._direct(diracs)
 
         def spread(table: Array) -> tuple[Array, Array]:
-            charges = charges_of(table[0, 1], self._varifold)
+            charges = each_point(charges_of, [table[:, 1]], self._varifold)[0]
             return grid.spread(table[0, 0] / self._step, charges, box), charges
 
         (residual, charges), (target, _) = parallel_map(spread, [diracs, self._target])
         residual -= target
         field = grid.convolve(residual, self._step)
         values, slopes = grid.read(field, places, charges, box)
-        if self._varifold:
-            values = (tensors_of(values, len(places)) * diracs[0, 1]).sum(axis=1)
-        residual *= field
-        excess = xp.stack([values, slopes * (-0.5 / self._step)])
-        slabs = residual.reshape(1, len(residual), -1).sum(axis=2, keepdims=True)
-        return _total(slabs), excess[None]
+        read = values[None], slopes[None], diracs[:, 1]
+        excess = each_point(_excess, read, self._varifold, self._step)
+        slabs = residual.reshape(1, len(residual), 1, -1) @ field.reshape(1, len(field), -1, 1)
+        return _total(slabs[..., 0]), excess
 
     @cached_property
     def _direct(self) -> Direct:
@@ -113,6 +112,11 @@ def _against(
     """A comparison, from the sums over the targets and their squared norms."""
     excess = self_sum(formula, diracs, cancelling=False) - across
     return _total(diracs[:, 1] * (excess[:, 0] - across[:, 0])) + norms, excess
+
+
+def _excess(values: Vectors, slopes: Vectors, own: Vectors, varifold: bool, step: float) -> Terms:
+    """A Dirac's two sums, from what it reads on the grid."""
+    return tensors_of(values, len(own)) @ own if varifold else values, slopes * (-0.5 / step)
 
 
 def _tensor_varifold(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Terms:

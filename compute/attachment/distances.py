@@ -13,14 +13,16 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from compute.attachment.cells import cell_vectors, cell_vectors_adjoint, dot, lengths
+from compute.attachment.cells import dirac, dirac_adjoint
 from compute.attachment.comparisons import Comparison, Direct, Gridded, Pursued, one_by_one
 from compute.attachment.costs import FEWEST_CELLS, grid_is_cheaper, may_use_grid
-from compute.attachment.diracs import diracs_at, diracs_of
+from compute.attachment.diracs import diracs_of
 from compute.attachment.streamlines import count_streamlines, even_weights
 from compute.deformation.frame import Frame
 from compute.kernels.arrays import Array
 from compute.kernels.order import compact_order
+from compute.kernels.pointwise import each_point
+from compute.kernels.threads import parallel_map
 from compute.shapes.mesh import Kind, Mesh
 
 Metric = Literal["landmark", "current", "varifold", "image"]
@@ -69,24 +71,14 @@ class LandmarkDistance:
 class KernelDistance:
     """Currents or varifolds, by any of the ways in `comparisons`."""
 
-    def __init__(
-        self, compare: Comparison, zoom: float, varifold: bool, gains: Array | None
-    ) -> None:
-        self._compare, self._zoom, self._varifold, self._gains = compare, zoom, varifold, gains
+    def __init__(self, compare: Comparison, factors: Array, varifold: bool) -> None:
+        """`factors` are (1, 2, cell), as `dirac` takes them."""
+        self._compare, self._factors, self._varifold = compare, factors, varifold
 
     def __call__(self, corners: Array) -> tuple[Array, Array]:
-        vectors = cell_vectors(corners)
-        diracs = diracs_at(corners, vectors, self._zoom, self._varifold)
-        if self._gains is not None:
-            diracs[:, 1] *= self._gains
-        squared, excess = self._compare(diracs)
-        in_vectors = excess[:, 0] * (2 if self._gains is None else 2 * self._gains)
-        if self._varifold:
-            size = lengths(vectors)
-            unit = vectors / size
-            in_vectors = (2 * in_vectors - dot(in_vectors, unit) * unit) / size**0.5
-        in_centres = excess[:, 1:] * (-4 * self._zoom / corners.shape[1])
-        return squared, cell_vectors_adjoint(corners, in_vectors) + in_centres
+        cells = corners, self._factors
+        squared, excess = self._compare(each_point(dirac, cells, self._varifold))
+        return squared, each_point(dirac_adjoint, (*cells, excess), self._varifold)
 
 
 def compared_cells(template: Mesh, attachment: Attachment) -> np.ndarray:
@@ -97,28 +89,29 @@ def compared_cells(template: Mesh, attachment: Attachment) -> np.ndarray:
 
 
 def distance_to(
-    targets: Sequence[Mesh], attachment: Attachment, frame: Frame, template: Mesh | None = None
+    targets: Sequence[Mesh], attachment: Attachment, frame: Frame, template: Mesh
 ) -> Distance:
-    """Without the `template`, each target is taken to be much like it."""
     if attachment.metric == "landmark":
         return LandmarkDistance(frame, targets)
     if attachment.width is None:
         raise ValueError(f"the {attachment.metric} metric needs a width")
     width, varifold = attachment.width, attachment.metric == "varifold"
-    tables = [diracs_of(mesh, frame.centre, frame.width, width, varifold) for mesh in targets]
-    sources: Sequence[Array | None] = [None] * len(tables) if template else tables
-    if template and may_use_grid(frame, len(template.cells)):
-        sources = [diracs_of(template, frame.centre, frame.width, width, varifold)] * len(tables)
-    gains = None
-    if template and attachment.balanced:
+
+    def table(mesh: Mesh) -> Array:
+        return diracs_of(mesh, frame.centre, frame.width, width, varifold)
+
+    tables, factors = parallel_map(table, targets), np.ones((1, 2, len(template.cells)))
+    factors[0, 0] = frame.width / width
+    if attachment.balanced:
         total, own = count_streamlines(template), attachment.weights
         if own is None or len(own) != len(template.cells):
             own = even_weights(template, total)
-        gains = frame.array(_gains(template, own, varifold))
+        factors[0, 1] = _gains(template, own, varifold)
         for mesh, diracs in zip(targets, tables, strict=True):
             diracs[:, 1] *= _gains(mesh, even_weights(mesh, total), varifold)
-    compare = _comparison(frame, sources, tables, attachment)
-    return KernelDistance(compare, frame.width / width, varifold, gains)
+    source = table(template) if may_use_grid(frame, len(template.cells)) else None
+    compare = _comparison(frame, source, tables, attachment)
+    return KernelDistance(compare, frame.array(factors), varifold)
 
 
 def _gains(bundle: Mesh, weights: np.ndarray, varifold: bool) -> np.ndarray:
@@ -128,20 +121,18 @@ def _gains(bundle: Mesh, weights: np.ndarray, varifold: bool) -> np.ndarray:
 
 
 def _comparison(
-    frame: Frame, sources: Sequence[Array | None], targets: Sequence[Array], attachment: Attachment
+    frame: Frame, source: Array | None, targets: Sequence[Array], attachment: Attachment
 ) -> Comparison:
     """Each target has its own way, so that the others in its batch change nothing."""
     varifold, error = attachment.metric == "varifold", attachment.compression
 
-    def shortcut(source: Array | None, target: Array) -> Comparison | None:
+    def shortcut(target: Array) -> Comparison | None:
         if error and target.shape[3] >= FEWEST_CELLS:
             return Pursued(frame, target, varifold, error)
-        if source is None or not may_use_grid(frame, source.shape[3]):
-            return None
-        cheaper = grid_is_cheaper(frame, source, target, varifold)
+        cheaper = source is not None and grid_is_cheaper(frame, source, target, varifold)
         return Gridded(frame, target, varifold) if cheaper else None
 
-    shortcuts = list(map(shortcut, sources, targets))
+    shortcuts = list(map(shortcut, targets))
     if not any(shortcuts):
         return Direct(frame, targets, varifold)
     pairs = zip(shortcuts, targets, strict=True)

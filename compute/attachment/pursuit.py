@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from compute.attachment.diracs import charges_of
 from compute.kernels import grid
 from compute.kernels.arrays import Array, namespace, to_host
-from compute.kernels.fields import field_at
+from compute.kernels.fields import field_at, own_field
 
 SMALLEST_ERROR = 0.01
 """In float32 the formula above cannot vouch for less."""
@@ -75,12 +75,9 @@ def pursue(
 
 
 def _own_field(centres: Array, charges: Array) -> Array:
-    places = centres / _GRID_STEP
-    box = grid.Box.around(places) if centres.shape[1] > _GRID_FROM else None
-    if box is None or box.nodes > grid.MOST_NODES:
-        return field_at(centres, centres, charges)
-    field = grid.convolve(grid.spread(places, charges, box), _GRID_STEP)
-    return grid.read(field, places, charges, box)[0]
+    return own_field(
+        centres, charges, _GRID_STEP, grid.MOST_NODES * (centres.shape[1] > _GRID_FROM)
+    )
 
 
 def _voxels(points: NDArray[np.floating], side: float) -> NDArray[np.intp]:

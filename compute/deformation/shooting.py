@@ -39,27 +39,23 @@ class Step(NamedTuple):
 
 
 def rate(state: State) -> State:
-    hamilton = self_sum(formulas.current, state.phase)
-    hamilton[:, 1] *= 2
+    phase = self_sum(formulas.hamilton, state.phase)
     if not state.points.size:
-        return State(hamilton, state.points)
-    return State(hamilton, pair_sum(formulas.convolution, state.points, state.phase))
+        return State(phase, state.points)
+    return State(phase, pair_sum(formulas.convolution, state.points, state.phase))
 
 
 def rate_adjoint(state: State, cotangent: State) -> State:
     """The gradient of <cotangent, rate(state)> in the state."""
     xp = namespace(state.phase)
     carried = xp.concatenate([state.phase, cotangent.phase], axis=1)
-    carried[:, 3] *= 2
     phase = self_sum(formulas.geodesic_adjoint, carried)
-    phase[:, 0] *= 2
     if not state.points.size:
         return State(phase, state.points)
     pulled = xp.concatenate([state.points, cotangent.points], axis=1)
-    points, control = mutual_sums(formulas.flow_adjoint, formulas.current, pulled, state.phase)
-    phase[:, 0] -= 2 * control[:, 1]
-    phase[:, 1] += control[:, 0]
-    return State(phase, -2 * points)
+    adjoints = formulas.flow_adjoint, formulas.control_adjoint
+    points, control = mutual_sums(*adjoints, pulled, state.phase)
+    return State(phase + control, points)
 
 
 def shoot(state: State, scheme: Scheme) -> Iterator[Step]:
@@ -90,9 +86,9 @@ def pull_back(steps: list[Step], cotangent: State) -> State:
 
 def squared_norm(phase: Array) -> tuple[Array, Array]:
     """Each subject's alpha K alpha = 2H, in float64, and its gradient in the phase."""
-    xp, sums = namespace(phase), self_sum(formulas.current, phase)
+    xp, sums = namespace(phase), self_sum(formulas.hamilton, phase)
     norm = (phase[:, 1] * sums[:, 0]).sum(axis=(1, 2), dtype=xp.float64)
-    return norm, xp.stack([-4 * sums[:, 1], 2 * sums[:, 0]], axis=1)
+    return norm, 2 * xp.stack([-sums[:, 1], sums[:, 0]], axis=1)
 
 
 def start_of(control_points: Array, momenta: Array, points: Array) -> State:

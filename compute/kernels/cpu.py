@@ -14,8 +14,9 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from compute.kernels.formulas import Formula, Layout
-from compute.kernels.lanes import LANES, Sweep
+from compute.kernels.lanes import LANES
 from compute.kernels.order import TILE
+from compute.kernels.sweep import Sweep
 from compute.kernels.threads import parallel_map, thread_count
 
 Floats = NDArray[np.floating]

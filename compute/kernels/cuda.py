@@ -1,9 +1,10 @@
-"""Pair sums on a card: the formula, called on SymPy symbols, is printed into a CuPy RawKernel.
+"""Formulas on a card: called on SymPy symbols, each is printed into a CuPy RawKernel.
 
-A thread keeps several rows in registers, so each column that it loads is used several times. When
-rows are too few to fill the card, the columns are split into slices whose sums are then added.
+In a pair sum a thread keeps several rows in registers, so it uses each column that it loads several
+times. When rows are too few to fill the card, the columns are split into slices, added later.
 """
 
+from collections.abc import Callable, Hashable
 from functools import cache
 from string import Template
 from typing import Any
@@ -11,17 +12,21 @@ from typing import Any
 import numpy as np
 
 from compute.kernels.arrays import Array, namespace
-from compute.kernels.formulas import Formula, Layout, count_terms
+from compute.kernels.formulas import Formula, Layout, Pointwise, Scalar, Vectors, count_terms
 
 _BLOCK, _ROWS_PER_THREAD = 64, 4
 _COLUMNS_AT_ONCE = 4
 """Unrolled columns share their addresses, which would otherwise be half of all instructions."""
 _BLOCKS_WANTED, _SHORTEST_SLICE = 4096, 32
 
-_KERNEL = Template("""
+_PRELUDE = Template("""
 typedef $real real;
 __device__ inline real square(real x) { return x * x; }
+__device__ inline real power(real x, real exponent) { return $pow(x, exponent); }
+__device__ inline real gaussian(real squared) { return $exp(-squared); }
+""")
 
+_PAIR_SUM = Template("""
 extern "C" __global__ void pair_sum(
     const real* __restrict__ rows, const real* __restrict__ columns, real* __restrict__ out,
     int row_batches, int column_batches, int batches, int n, int m)
@@ -54,7 +59,7 @@ extern "C" __global__ void pair_sum(
             real offset[$dimension], squared = 0;
             #pragma unroll
             for (int f = 0; f < $dimension; f++) squared += square(offset[f] = a[f] - b[f]);
-            const real k = $exp(-squared);
+            const real k = gaussian(squared);
             $body
         }
     }
@@ -67,46 +72,84 @@ extern "C" __global__ void pair_sum(
 }
 """)
 
+_EACH_POINT = Template("""
+extern "C" __global__ void each_point(real* __restrict__ out, int batches, int n, $tables)
+{
+    const long long batch = blockIdx.x % batches;
+    const long long i = blockIdx.x / batches * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    $body
+}
+""")
 
-def _statements(formula: Formula, layout: Layout) -> list[str]:
+
+def _prelude(dtype: np.dtype) -> str:
+    names = ("float", "powf", "__expf") if dtype == np.float32 else ("double", "pow", "exp")
+    return _PRELUDE.substitute(dict(zip(("real", "pow", "exp"), names, strict=True)))
+
+
+def _symbol(code: str) -> Scalar:
+    import sympy
+
+    return sympy.Symbol(code)
+
+
+def _statements(answers: Vectors, assignment: str, dtype: np.dtype) -> str:
+    """`assignment` has a place for each answer's number and one for its value."""
     import sympy
     from sympy.codegen import ast
 
-    def vectors(name: str, count: int) -> Any:
-        symbols = [sympy.Symbol(f"{name}[{field}]") for field in range(count * layout.dimension)]
+    def printed(expression: Any) -> str:
+        square = lambda _, power: power == 2, lambda base, _: f"square({base})"
+        functions = {"Pow": [square, (lambda *_: True, "power")]}
+        real = {ast.real: getattr(ast, dtype.name)}
+        return sympy.ccode(expression, type_aliases=real, user_functions=functions)
+
+    shared, results = sympy.cse(answers.ravel().tolist())
+    lines = [f"const real {name} = {printed(value)};" for name, value in shared]
+    lines += [assignment.format(field, printed(value)) for field, value in enumerate(results)]
+    return "\n".join(lines)
+
+
+def pair_sum_source(formula: Formula, layout: Layout) -> str:
+    def vectors(name: str, count: int) -> Vectors:
+        symbols = [_symbol(f"{name}[{field}]") for field in range(count * layout.dimension)]
         return np.array(symbols).reshape(count, -1)
 
-    def printed(expression: Any) -> str:
-        square = [(lambda _, power: power == 2, lambda base, _: f"square({base})")]
-        real = {ast.real: getattr(ast, layout.dtype.name)}
-        return sympy.ccode(expression, type_aliases=real, user_functions={"Pow": square})
-
     row, column = vectors("a", layout.row_vectors), vectors("b", layout.column_vectors)
-    terms = formula(sympy.Symbol("k"), vectors("offset", 1)[0], row[1:], column[1:])
-    shared, results = sympy.cse(np.concatenate(terms).tolist())
-    return [f"const real {name} = {printed(value)};" for name, value in shared] + [
-        f"total[r][{field}] += {printed(value)};" for field, value in enumerate(results)
-    ]
-
-
-def source(formula: Formula, layout: Layout) -> str:
-    single = layout.dtype == np.float32
-    return _KERNEL.substitute(
-        real="float" if single else "double",
-        exp="__expf" if single else "exp",
+    terms = np.array(formula(_symbol("k"), vectors("offset", 1)[0], row[1:], column[1:]))
+    return _prelude(layout.dtype) + _PAIR_SUM.substitute(
         rows_per_thread=_ROWS_PER_THREAD,
         columns_at_once=_COLUMNS_AT_ONCE,
         dimension=layout.dimension,
-        row_fields=layout.row_vectors * layout.dimension,
-        column_fields=layout.column_vectors * layout.dimension,
-        terms=count_terms(formula, layout) * layout.dimension,
-        body="\n            ".join(_statements(formula, layout)),
+        row_fields=row.size,
+        column_fields=column.size,
+        terms=terms.size,
+        body=_statements(terms, "total[r][{}] += {};", layout.dtype),
+    )
+
+
+def each_point_source(loop: Pointwise) -> str:
+    numbers = range(len(loop.fields))
+    tables = [f"const real* __restrict__ table{n}" for n in numbers]
+    answers = loop.traced(lambda n, f: _symbol(f"table{n}[batch * stride{n} + {f}LL * n + i]"))
+    return _prelude(loop.dtype) + _EACH_POINT.substitute(
+        tables=", ".join([*tables, *(f"int stride{n}" for n in numbers)]),
+        body=_statements(
+            answers, f"out[(batch * {answers.size} + {{}}) * n + i] = {{}};", loop.dtype
+        ),
     )
 
 
 @cache
-def _kernel(cupy: Any, formula: Formula, layout: Layout) -> Any:
-    return cupy.RawKernel(source(formula, layout), "pair_sum")
+def _kernel(cupy: Any, source: Callable[..., str], *arguments: Hashable) -> Any:
+    return cupy.RawKernel(source(*arguments), source.__name__.removesuffix("_source"))
+
+
+def each_point(loop: Pointwise, out: Array, tables: list[Array], strides: list[int]) -> None:
+    kernel, n = _kernel(namespace(out), each_point_source, loop), out.shape[-1]
+    arguments = out, np.int32(len(out)), np.int32(n), *tables, *map(np.int32, strides)
+    kernel((len(out) * -(-n // _BLOCK), 1), (_BLOCK,), arguments)
 
 
 def pair_sum(formula: Formula, layout: Layout, rows: Array, columns: Array) -> Array:
@@ -117,5 +160,6 @@ def pair_sum(formula: Formula, layout: Layout, rows: Array, columns: Array) -> A
     shape = (slices, batches, count_terms(formula, layout), layout.dimension, n)
     out = cupy.empty(shape, layout.dtype)
     sizes = map(np.int32, (len(rows), len(columns), batches, n, m))
-    _kernel(cupy, formula, layout)((blocks, slices), (_BLOCK,), (rows, columns, out, *sizes))
+    kernel = _kernel(cupy, pair_sum_source, formula, layout)
+    kernel((blocks, slices), (_BLOCK,), (rows, columns, out, *sizes))
     return out[0] if slices == 1 else out.sum(axis=0)

@@ -6,7 +6,8 @@ Lengths are in kernel widths. `row` and `column` are the vectors that the two po
 formula returns a tuple of vectors, all zero when the column's vectors are, so padding is harmless.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -25,17 +26,9 @@ def convolution(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Te
     return (column[0] * k,)
 
 
-def flow_adjoint(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Terms:
-    """Times -2, the gradient of sum_ij k a_i.b_j in x_i."""
-    return (offset * (k * (row[0] @ column[0])),)
-
-
 def current(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Terms:
-    """The gradients of sum_ij k a_i.b_j in a_i and, times -2, in x_i.
-
-    With momenta for a and b these are also the two halves of Hamilton's equations.
-    """
-    return convolution(k, offset, row, column) + flow_adjoint(k, offset, row, column)
+    """The gradients of sum_ij k a_i.b_j in a_i and, times -2, in x_i."""
+    return column[0] * k, offset * (k * (row[0] @ column[0]))
 
 
 def varifold(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Terms:
@@ -45,16 +38,32 @@ def varifold(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Terms
     return column[0] * weight, offset * (weight * alignment)
 
 
-def geodesic_adjoint(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Terms:
-    """Hamilton's equations, pulled back to c_i (times 2) and to alpha_i.
+def hamilton(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Terms:
+    """The rates of c_i and alpha_i, when rows and columns carry momenta."""
+    velocity, half_force = current(k, offset, row, column)
+    return velocity, half_force * 2
 
-    A point carries its momentum, the cotangent of c' and twice the cotangent of alpha'.
+
+def flow_adjoint(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Terms:
+    """The gradient of sum_ij k a_i.b_j in x_i."""
+    return (offset * (k * (row[0] @ column[0]) * -2),)
+
+
+def control_adjoint(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Terms:
+    """The gradients of sum_ij k a_i.b_j in x_i and in a_i."""
+    return flow_adjoint(k, offset, row, column) + convolution(k, offset, row, column)
+
+
+def geodesic_adjoint(k: Scalar, offset: Vectors, row: Vectors, column: Vectors) -> Terms:
+    """Hamilton's equations, pulled back to c_i and to alpha_i.
+
+    A point carries its momentum, and the cotangents of c' and of alpha'.
     """
     (alpha_i, moving_i, turning_i), (alpha_j, moving_j, turning_j) = row, column
     spread = turning_i - turning_j
-    agreement, stretch = alpha_i @ alpha_j, spread @ offset
+    agreement, stretch = alpha_i @ alpha_j, (spread @ offset) * 2
     work = moving_i @ alpha_j + moving_j @ alpha_i + agreement * stretch
-    return (spread * (agreement * 0.5) - offset * work) * k, (moving_j + alpha_j * stretch) * k
+    return (spread * agreement - offset * work) * (k * 2), (moving_j + alpha_j * stretch) * k
 
 
 class Layout(NamedTuple):
@@ -74,3 +83,21 @@ def count_terms(formula: Formula, layout: Layout) -> int:
     row = np.zeros((layout.row_vectors, layout.dimension))
     column = np.zeros((layout.column_vectors, layout.dimension))
     return len(formula(0.0, row[0], row[1:], column[1:]))
+
+
+class Pointwise(NamedTuple):
+    """A formula of one point, with what a generated loop must know of its tables."""
+
+    formula: Callable[..., Any]
+    fields: tuple[tuple[int, ...], ...]
+    """The shape of a point's fields in each table."""
+    constants: tuple[Hashable, ...]
+    dtype: np.dtype
+
+    def traced(self, scalar: Callable[[int, int], Scalar]) -> Vectors:
+        """The formula's answer, when `scalar(table, field)` stands for each number it is given."""
+        given = (
+            np.array([scalar(table, field) for field in range(math.prod(shape))]).reshape(shape)
+            for table, shape in enumerate(self.fields)
+        )
+        return np.array(self.formula(*given, *self.constants))

@@ -241,5 +241,5 @@ def _stiffness(mesh: Mesh, attachment: Attachment, width: float) -> float:
     frame = Frame(mesh.points.mean(axis=0), width, np.float32)
     shifted = (mesh.points - frame.centre + step * np.eye(mesh.dimension)[:, None]) / width
     corners = shifted[:, compared_cells(mesh, attachment)].transpose(0, 2, 3, 1)
-    squared, _ = distance_to([mesh], attachment, frame)(frame.array(corners))
+    squared, _ = distance_to([mesh], attachment, frame, mesh)(frame.array(corners))
     return float(squared.sum() * width ** attachment.length_power(mesh.kind) / step**2 / patches)

@@ -16,7 +16,7 @@ def distances(source, targets, metric, width=0.5, dtype=np.float64):
     attachment, frame = Attachment(metric, 1, width), Frame(source.points.mean(axis=0), 1.0, dtype)
     corners = Corners(np, compared_cells(source, attachment))
     points = frame.array(np.stack([(source.points - frame.centre).T] * len(targets)))
-    squared, in_corners = distance_to(targets, attachment, frame)(corners.read(points))
+    squared, in_corners = distance_to(targets, attachment, frame, source)(corners.read(points))
     corners.add(in_corners, into=(gradient := np.zeros_like(points)))
     return squared, gradient.swapaxes(1, 2)
 

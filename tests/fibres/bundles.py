@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from compute.attachment.distances import KernelDistance
+from compute.kernels.arrays import namespace
 from compute.kernels.order import compact_order
 from compute.shapes.cohort import Cohort
 from compute.shapes.mesh import Mesh
@@ -65,3 +67,13 @@ def corners_of(mesh, frame):
 
 def error(found, expected):
     return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+
+
+def distance_by(compare, varifold):
+    """With no zoom and no weights."""
+
+    def distance(corners):
+        factors = namespace(corners).ones((1, 2, corners.shape[-1]), corners.dtype)
+        return KernelDistance(compare, factors, varifold)(corners)
+
+    return distance

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from compute.attachment.comparisons import STEP, Direct, Gridded
 from compute.attachment.diracs import diracs_of
-from compute.attachment.distances import Attachment, KernelDistance, distance_to
+from compute.attachment.distances import Attachment, distance_to
 from compute.deformation.frame import Frame
 from compute.files.cohorts import read_specimen
 from compute.kernels import grid
@@ -15,7 +15,7 @@ from compute.kernels.arrays import to_host
 from compute.kernels.threads import using_threads
 from compute.shapes.mesh import Mesh
 from tests.atlas.problems import ellipsoid, outline
-from tests.fibres.bundles import bundle, corners_of, error
+from tests.fibres.bundles import bundle, corners_of, distance_by, error
 
 both = pytest.mark.parametrize("varifold", [False, True])
 
@@ -25,9 +25,7 @@ def compared(way, source, target, width, varifold, dtype=np.float64, xp=np, **mo
     frame = Frame(target.points.mean(axis=0), width, dtype, xp)
     diracs = diracs_of(target, frame.centre, width, width, varifold)
     compare = way(frame, [diracs] if way is Direct else diracs, varifold, **more)
-    return tuple(
-        map(to_host, KernelDistance(compare, 1, varifold, None)(corners_of(source, frame)))
-    )
+    return tuple(map(to_host, distance_by(compare, varifold)(corners_of(source, frame))))
 
 
 def swollen(mesh):
@@ -56,7 +54,7 @@ def test_the_gradient_is_that_of_the_grids_own_value(varifold):
     source, target = bundle(8), bundle(9, 1, bend=3)
     frame, rng = Frame(np.zeros(3), 5, np.float64), np.random.default_rng(0)
     compare = Gridded(frame, diracs_of(target, frame.centre, 5, 5, varifold), varifold, step=1)
-    distance, corners = KernelDistance(compare, 1, varifold, None), corners_of(source, frame)
+    distance, corners = distance_by(compare, varifold), corners_of(source, frame)
     direction = rng.normal(size=corners.shape)
     ahead, behind = (distance(corners + h * direction)[0][0] for h in (1e-6, -1e-6))
     slope = np.vdot(distance(corners)[1], direction)
@@ -112,7 +110,7 @@ def is_exact(source, targets, width, dtype):
     corners = np.repeat(corners_of(source, frame), len(targets), axis=0)
     found = distance_to(targets, Attachment("varifold", 1, width), frame, source)(corners)[1]
     tables = [diracs_of(each, frame.centre, width, width, True) for each in targets]
-    exact = KernelDistance(Direct(frame, tables, True), 1, True, None)(corners)[1]
+    exact = distance_by(Direct(frame, tables, True), True)(corners)[1]
     assert error(found, exact) < 0.01
     return [error(*pair) < 2e-5 for pair in zip(found, exact, strict=True)]
 

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from compute.attachment.comparisons import Direct, Pursued
 from compute.attachment.diracs import charges_of, diracs_of
-from compute.attachment.distances import Attachment, KernelDistance, distance_to
+from compute.attachment.distances import Attachment, distance_to
 from compute.attachment.pursuit import compress
 from compute.cli.main import main
 from compute.deformation.frame import Frame
@@ -17,7 +17,7 @@ from compute.kernels.arrays import to_host
 from compute.preparation.winding import wind
 from compute.shapes.mesh import landmarks
 from tests.atlas.problems import ellipsoid, outline
-from tests.fibres.bundles import bundle, corners_of, error
+from tests.fibres.bundles import bundle, corners_of, distance_by, error
 
 both = pytest.mark.parametrize("varifold", [False, True])
 
@@ -83,7 +83,7 @@ def test_pursuit_runs_on_a_device(xp):
     source, target, frame = bundle(4, bend=4), bundle(12, 1), Frame(np.zeros(3), 9, np.float32, xp)
     table, corners = diracs_of(target, frame.centre, 9, 9, True), corners_of(source, frame)
     found, expected = (
-        to_host(KernelDistance(compare, 1, True, None)(corners)[0])
+        to_host(distance_by(compare, True)(corners)[0])
         for compare in (Pursued(frame, table, True, 0.05), Direct(frame, [table], True))
     )
     assert found == pytest.approx(expected, rel=0.02)

@@ -14,6 +14,8 @@ _MACROS = """
 #define __device__
 #define __expf __builtin_expf
 #define exp __builtin_exp
+#define powf __builtin_powf
+#define pow __builtin_pow
 static struct { unsigned x, y; } gridDim, blockDim, blockIdx, threadIdx;
 """
 _LAUNCH = """

@@ -23,7 +23,7 @@ except ImportError:
     real_cupy = None
 
 counts = Counter()
-"""`launches` (one for each operation that computes; CuPy splits some), `pair_sums` among them,
+"""`launches` (one for each operation that computes; CuPy splits some), each kernel's by its name,
 `reads` to the host and `uploads` from it."""
 
 _UPLOADS, _SEQUENCES = {"asarray", "array"}, {"concatenate", "stack", "hstack", "vstack"}
@@ -189,7 +189,7 @@ class RawKernel:
         self.code, self.name = code, name
 
     def __call__(self, grid, block, arguments):
-        counts.update(["launches", "pair_sums"])
+        counts.update(["launches", self.name])
         run_kernel(self.code, self.name, grid, block, _inside(arguments))
 
 

@@ -5,8 +5,10 @@ import re
 import numpy as np
 import pytest
 
+from compute.attachment.cells import dirac, dirac_adjoint
 from compute.kernels import cuda, formulas
-from compute.kernels.formulas import Layout
+from compute.kernels.formulas import Layout, Pointwise
+from compute.kernels.pointwise import each_point
 from compute.kernels.sums import FAR, mutual_sums, pair_sum, self_sum
 from tests.kernels.dense import FORMULAS, assert_sums_agree, dense_sum, random_table, vectors_of
 
@@ -26,25 +28,44 @@ def test_no_formula_is_left_out_of_these_tests(pytestconfig):
     assert sorted(names) == sorted(formula.__name__ for formula in FORMULAS)
 
 
-@every_kernel
-def test_nvrtc_compiles_every_kernel_for_sm_90_with_its_rows_in_registers(
-    formula, dimension, dtype
-):
+def assert_compiles_into_registers(source, name, dtype):
     nvrtc = pytest.importorskip("cupy_backends.cuda.libs.nvrtc")
+    program = nvrtc.createProgram(source, "kernel.cu", (), ())
+    try:
+        nvrtc.compileProgram(program, ["-arch=sm_90", "-std=c++17", "-ftz=true"])
+    except nvrtc.NVRTCError:
+        pytest.fail(nvrtc.getProgramLog(program))
+    assembly = nvrtc.getPTX(program).decode()
+    assert nvrtc.getCUBIN(program).startswith(b"\x7fELF")
+    nvrtc.destroyProgram(program)
+    assert f".entry {name}(" in assembly
+    assert ".local" not in assembly
+    assert (".f64" in assembly) == (dtype == np.float64)
+
+
+@every_kernel
+def test_nvrtc_compiles_every_pair_sum_for_sm_90(formula, dimension, dtype):
     fewest, column_vectors = vectors_of(formula, dimension)
     for row_vectors in {fewest, max(fewest, 2)}:  # in a self sum, rows carry the columns' vector
         layout = Layout(row_vectors, column_vectors, dimension, np.dtype(dtype))
-        program = nvrtc.createProgram(cuda.source(formula, layout), "pair_sum.cu", (), ())
-        try:
-            nvrtc.compileProgram(program, ["-arch=sm_90", "-std=c++17", "-ftz=true"])
-        except nvrtc.NVRTCError:
-            pytest.fail(nvrtc.getProgramLog(program))
-        assembly = nvrtc.getPTX(program).decode()
-        assert nvrtc.getCUBIN(program).startswith(b"\x7fELF")
-        nvrtc.destroyProgram(program)
-        assert ".entry pair_sum(" in assembly
-        assert ".local" not in assembly
-        assert (".f64" in assembly) == (dtype == np.float64)
+        assert_compiles_into_registers(cuda.pair_sum_source(formula, layout), "pair_sum", dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("formula", "more"), [(dirac, ()), (dirac_adjoint, ((2, 3),))])
+def test_nvrtc_compiles_the_cells_formulas(formula, more, dtype):
+    loop = Pointwise(formula, ((3, 3), (2,), *more), (True,), np.dtype(dtype))
+    assert_compiles_into_registers(cuda.each_point_source(loop), "each_point", dtype)
+
+
+@pytest.mark.parametrize("corners", [(2, 2), (2, 3), (3, 3)])
+def test_empty_and_full_cells_give_the_cpus_gradient(xp, corners):
+    rng = np.random.default_rng(0)
+    shapes = (3, *corners, 131), (1, 2, 131), (3, 2, corners[1], 131)
+    tables = [rng.normal(size=shape).astype(np.float32) for shape in shapes]
+    tables[0][..., 7], tables[2][..., 7] = 0.3, 0
+    found = each_point(dirac_adjoint, list(map(xp.asarray, tables)), True)
+    assert_sums_agree(found.get(), each_point(dirac_adjoint, tables, True), np.float32)
 
 
 @every_kernel

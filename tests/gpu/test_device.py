@@ -40,22 +40,21 @@ def test_asking_for_the_cpu_leaves_the_card_alone(stand_in):
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ("exp", "1.01f * exp"),
+        ("__expf", "1.01f * __expf"),
         ("-squared", '__builtin_nanf("")'),
         ("j < stop", "j < stop - 1"),
         ("blockIdx.x % batches", "0"),
         ("blockIdx.x / batches", "0"),
         ("blockIdx.y", "0"),
         ("first + r * blockDim.x", "first"),
+        ("batch * stride0", "0"),
     ],
-    ids=["inexact", "nan", "last column", "batch", "block", "slice", "later rows"],
+    ids=["inexact", "nan", "last column", "batch", "block", "slice", "later rows", "cells"],
 )
 def test_a_card_that_computes_wrongly_is_refused(stand_in, monkeypatch, right, wrong):
-    right, wrong = (text.replace("exp", "__expf") for text in (right, wrong))
     run = standin.run_kernel
 
     def run_wrongly(code, *launch):
-        assert right in code
         run(code.replace(right, wrong), *launch)
 
     monkeypatch.setattr(standin, "run_kernel", run_wrongly)

@@ -70,5 +70,5 @@ def test_an_evaluation_never_waits_for_the_host_and_batches_its_subjects(stand_i
         objective.evaluate(parameters, Scheme("midpoint", 2))
         used.append(Counter(counts))
     assert used[0]["reads"] == used[0]["uploads"] == 0
-    assert used[1]["pair_sums"] == used[0]["pair_sums"] > 0
+    assert used[1]["pair_sum"] == used[0]["pair_sum"] > 0
     assert used[1]["launches"] < 1.1 * used[0]["launches"]

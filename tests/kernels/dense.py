@@ -13,9 +13,9 @@ def _dot(a, b):
 
 
 def _geodesic_adjoint(offset, a, b):
-    spread = a[2] - b[2]
+    spread = 2 * (a[2] - b[2])
     work = _dot(a[1], b[0]) + _dot(b[1], a[0]) + _dot(a[0], b[0]) * _dot(spread, offset)
-    return spread * _dot(a[0], b[0]) / 2 - offset * work, b[1] + b[0] * _dot(spread, offset)
+    return spread * _dot(a[0], b[0]) - 2 * offset * work, b[1] + b[0] * _dot(spread, offset)
 
 
 def _tensor(offset, a, b):
@@ -25,7 +25,9 @@ def _tensor(offset, a, b):
 
 _TERMS = {
     formulas.convolution: lambda offset, a, b: [b[0]],
-    formulas.flow_adjoint: lambda offset, a, b: [offset * _dot(a[0], b[0])],
+    formulas.flow_adjoint: lambda offset, a, b: [-2 * offset * _dot(a[0], b[0])],
+    formulas.control_adjoint: lambda offset, a, b: [-2 * offset * _dot(a[0], b[0]), b[0]],
+    formulas.hamilton: lambda offset, a, b: [b[0], 2 * offset * _dot(a[0], b[0])],
     formulas.current: lambda offset, a, b: [b[0], offset * _dot(a[0], b[0])],
     formulas.varifold: lambda offset, a, b: [
         b[0] * _dot(a[0], b[0]),
