@@ -18,4 +18,4 @@ def run_notices(result: FitResult | ShotResult) -> list[Component]:
     own = [f for f in findings if project or f.code in OF_THE_RUN or f.subject == REFERENCE]
     shown = [notice(str(f), "warning" * (f.severity == "warning")) for f in own[:MOST_SHOWN]]
     more = [notice(f"{len(own) - MOST_SHOWN:,} more findings are in subjects.json.")]
-    return shown + more * (len(own) > MOST_SHOWN)
+    return [*shown, *more * (len(own) > MOST_SHOWN)]

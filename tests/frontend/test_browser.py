@@ -93,10 +93,10 @@ def test_the_view_stays_put_until_it_is_reset(visit, name, view):
     assert settled(page, view) == pytest.approx(first, abs=0.05)
 
 
-def test_a_flat_shape_stays_whole_as_the_window_narrows_and_widens(visit):
+def test_a_flat_shape_stays_whole_as_the_window_narrows_and_widens(visit, results):
     page = visit("flat")
     wait_for_traces(page, 2)
-    first, across = settled(page, RANGES), drawn(page)[:, 0]
+    first, across = settled(page, RANGES), all_points(results["flat"].template)[:, 0]
     page.set_viewport_size({"width": 300, "height": 620})
     page.wait_for_function(f"() => {PLOT}.layout.width < 300")
     low, high = page.evaluate(f"{PLOT}._fullLayout.xaxis.range")

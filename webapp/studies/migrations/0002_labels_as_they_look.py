@@ -1,9 +1,10 @@
 # ruff: noqa: RUF012
 
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def forget_the_default(apps, _editor):
+def forget_the_default(apps: Apps, _editor: object) -> None:
     apps.get_model("studies", "Study").objects.filter(labels=False).update(labels=None)
 
 
