@@ -15,6 +15,8 @@ from compute.kernels.arrays import Namespace, to_host
 from compute.shapes.mesh import Mesh
 
 _AGREEMENT = 1e-3
+_WORTH_A_CARD = 5_000
+"""One core fits a smaller problem in about a second, which leaves a card no time to start."""
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,21 @@ class Device:
 CPU = Device(np, "cpu")
 
 
-def choose_device(wanted: str = "auto") -> Device:
-    """`cpu`, `gpu`, or `auto` for the card when there is a sound one."""
-    card = CPU if wanted == "cpu" else _card()
+def choose_device(wanted: str = "auto", problem: Problem | None = None) -> Device:
+    """`cpu`, `gpu`, or `auto` for a sound card, unless the problem is too small to gain by it."""
+    small = wanted == "auto" and problem is not None and _size(problem) < _WORTH_A_CARD
+    card = CPU if wanted == "cpu" or small else _card()
     if isinstance(card, Device):
         return card
     if wanted == "auto":
         return CPU
     raise DeviceError(f"No GPU can be used: {card} Choose the device cpu or auto.")
+
+
+def _size(problem: Problem) -> float:
+    """In points that flow. Eight voxels cost about as much as one."""
+    voxels = sum(image.values.size for image in problem.images.values())
+    return len(problem.targets) * (len(problem.points) + len(problem.control_points) + voxels / 8)
 
 
 @cache

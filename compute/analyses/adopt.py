@@ -128,7 +128,7 @@ def adopt(
 ) -> FitResult:
     """`source` is a folder or a zip that holds the outputs, and perhaps the `project`."""
     settings, limits = settings or AdoptSettings(), Limits.from_environment()
-    with files_in(Path(source), limits) as files, workplace(out, settings) as (folder, device):
+    with files_in(Path(source), limits) as files, workplace(out, settings) as folder:
         output = _Output(files, _prefix(files, settings.output), limits)
         given, project = (
             project,
@@ -142,7 +142,7 @@ def adopt(
             template, cohort, chosen = _without_project(output, known, settings)
         plan = plan_fit(chosen, cohort.specimens, template, output.control_points, False)
         fit = descend_alike(
-            replace(plan, problem=replace(plan.problem, momenta=output.momenta)), device, observe
+            replace(plan, problem=replace(plan.problem, momenta=output.momenta)), observe
         )
         shapes = [known.get(in_file_name(name)) for name in cohort.names]
         summary = fit.summary | {

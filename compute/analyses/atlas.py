@@ -51,9 +51,9 @@ def build_atlas(
 ) -> FitResult:
     """Prepare the cohort and fit it. A `template` is only where the descent starts."""
     settings = settings or FitSettings()
-    with workplace(out, settings) as (folder, device):
+    with workplace(out, settings) as folder:
         prepared, plan = plan_atlas(cohort, settings, observe, template, control_points)
-        return fit_and_write("atlas", prepared, plan, device, folder, observe)
+        return fit_and_write("atlas", prepared, plan, folder, observe)
 
 
 ANALYSIS = Analysis("atlas", "Atlas", FitSettings, FitResult, build_atlas)

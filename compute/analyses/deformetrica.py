@@ -17,7 +17,6 @@ from compute.atlas.noise import Prior, numbers_in
 from compute.atlas.objective import Objective
 from compute.deformation.shooting import Scheme
 from compute.deformation.shots import Shot
-from compute.device import Device
 from compute.files.contents import naming
 from compute.files.deformetrica import age_of
 from compute.files.deformetrica_data import Outputs
@@ -82,13 +81,13 @@ def run_project(
     """The result is an atlas, a registration, a regression or a transport, as the model is."""
     settings, parts = settings or ProjectSettings(), Parts(project, observe)
     kind, _ = project.model.tags.model_type, project.optimization
-    with workplace(out, settings) as (folder, device):
+    with workplace(out, settings) as folder:
         outputs = Outputs(folder, parts.forms)
         if kind == "shooting":
             return project_shots.shooting(parts, outputs)
         if kind == "paralleltransport":
             return project_shots.parallel_transport(parts, outputs)
-        return (_regression if kind == "regression" else _atlas)(parts, settings, outputs, device)
+        return (_regression if kind == "regression" else _atlas)(parts, settings, outputs)
 
 
 def unmoved(cohort: Cohort, dimension: int) -> Prepared:
@@ -124,28 +123,28 @@ def _advects(plan: Plan) -> bool:
     return bool(plan.problem.images) and plan.settings.integrator == "euler"
 
 
-def descend_alike(plan: Plan, device: Device, observe: Observer) -> Fit:
+def descend_alike(plan: Plan, observe: Observer) -> Fit:
     """On Deformetrica's own objective, which differs from ours in how it warps images."""
     if not _advects(plan):
-        return descend(plan, device, observe)
+        return descend(plan, observe)
 
     def solver(ours: Objective, rules: Rules) -> Descent:
         objective = AdvectedObjective(ours.problem, ours.frame.dtype, ours.frame.xp)
         return Descent(objective, replace(rules, coarse_first=False))
 
-    return Fitter(plan, device, observe, solver).fit(0, observe)
+    return Fitter(plan, observe, solver).fit(0, observe)
 
 
-def _first_terms(plan: Plan, device: Device) -> np.ndarray:
+def _first_terms(plan: Plan) -> np.ndarray:
     plan.require_memory()
     kind = AdvectedObjective if _advects(plan) else Objective
-    objective = kind(plan.problem, plan.settings.precision, device.xp)
+    objective = kind(plan.problem, plan.settings.precision)
     steps = 1 if plan.problem.momenta is None else plan.settings.steps or 1
     found = objective.evaluate(objective.parameters(), Scheme(plan.settings.integrator, steps))
     return to_host(found.terms) * plan.problem.width**2
 
 
-def _atlas(parts: Parts, settings: ProjectSettings, outputs: Outputs, device: Device) -> Result:
+def _atlas(parts: Parts, settings: ProjectSettings, outputs: Outputs) -> Result:
     tags, observe = parts.project.model.tags, parts.observe
     require_one_visit_each(parts.project)
     count, momenta = len(parts.project.visits), None
@@ -158,13 +157,13 @@ def _atlas(parts: Parts, settings: ProjectSettings, outputs: Outputs, device: De
     if tags.model_type == "bayesianatlas":
         model, fit = (
             "BayesianAtlas",
-            fit_with_noise(plan, _priors(parts, plan, device), device, observe),
+            fit_with_noise(plan, _priors(parts, plan), observe),
         )
         levels = [[each["level"]] for each in fit.summary["noise"]["objects"].values()]
         outputs.rows(f"{model}{ESTIMATED}NoiseStd", np.array(levels))
     else:
-        model, fit = "DeterministicAtlas", descend_alike(plan, device, observe)
-        start = {"starting_objective": _first_terms(given, device).sum()}
+        model, fit = "DeterministicAtlas", descend_alike(plan, observe)
+        start = {"starting_objective": _first_terms(given).sum()}
         fit = replace(fit, summary=fit.summary | start)
     advected = model == "DeterministicAtlas" and _advects(plan)
     _write_atlas(outputs, model, fit, prepared.cohort, advected, observe)
@@ -172,9 +171,9 @@ def _atlas(parts: Parts, settings: ProjectSettings, outputs: Outputs, device: De
     return write_fit(analysis, prepared, fit, outputs.folder, observe)
 
 
-def _priors(parts: Parts, plan: Plan, device: Device) -> dict[str, Prior]:
+def _priors(parts: Parts, plan: Plan) -> dict[str, Prior]:
     """Without a scale, the prior weighs as a hundredth of the mismatch at the start."""
-    terms, priors = _first_terms(plan, device), {}
+    terms, priors = _first_terms(plan), {}
     for column, (name, tags) in zip(terms.T, parts.project.model.objects.items(), strict=False):
         share, scale = tags.noise_variance_prior_normalized_dof, tags.noise_variance_prior_scale_std
         each = (
@@ -223,9 +222,7 @@ def _advected_flow(shot: Shot) -> list[Specimen]:
     return [shot.template, *shapes]
 
 
-def _regression(
-    parts: Parts, settings: ProjectSettings, outputs: Outputs, device: Device
-) -> Result:
+def _regression(parts: Parts, settings: ProjectSettings, outputs: Outputs) -> Result:
     project, observe, model = parts.project, parts.observe, "GeodesicRegression"
     with naming(project.document("data_set").name):
         ages = np.array([age_of(visit) for visit in project.visits])
@@ -248,7 +245,7 @@ def _regression(
         else {"steps": None, "integrator": "midpoint"}
     )
     plan = replace(plan, settings=plan.settings.model_copy(update=scheme))
-    fit, velocity = fit_geodesic(plan, ages - t0, device, observe, stiffness=1)
+    fit, velocity = fit_geodesic(plan, ages - t0, observe, stiffness=1)
     shot = Shot(fit.template, fit.deformation, velocity)
     outputs.shapes(
         f"{model}{ESTIMATED}Template_", timeline.label(timeline.steps[0], t0), fit.template

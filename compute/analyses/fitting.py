@@ -16,7 +16,7 @@ from compute.atlas.descent import Descent, DescentState, Rules
 from compute.atlas.objective import Objective
 from compute.atlas.sparse import Penalty, SparseDescent
 from compute.deformation.model import Deformation
-from compute.device import Device, choose_device
+from compute.device import choose_device
 from compute.errors import InputError
 from compute.kernels.threads import using_threads
 from compute.preparation.guide import GUIDE_FILE
@@ -49,11 +49,12 @@ class Fit:
 
 
 @contextmanager
-def workplace(out: Path | str, settings: MachineSettings) -> Iterator[tuple[Path, Device]]:
-    """The result's folder and the device, both settled before any work is spent."""
-    device = choose_device(settings.device)
+def workplace(out: Path | str, settings: MachineSettings) -> Iterator[Path]:
+    """The result's folder. It, and a GPU that was asked for, are checked before any work."""
+    if settings.device == "gpu":
+        choose_device("gpu")
     with result_folder(out) as folder, using_threads(settings.threads):
-        yield folder, device
+        yield folder
 
 
 class Fitter:
@@ -62,14 +63,14 @@ class Fitter:
     def __init__(
         self,
         plan: Plan,
-        device: Device,
         observe: Observer,
         solver: Callable[[Objective, Rules], Descent] = Descent,
     ) -> None:
         plan.require_memory()
-        began, self._plan, self._device = time.perf_counter(), plan, device
+        self._plan, self._device = plan, choose_device(plan.settings.device, plan.problem)
+        began = time.perf_counter()
         self.descent = solver(
-            Objective(plan.problem, plan.settings.precision, device.xp), plan.rules
+            Objective(plan.problem, plan.settings.precision, self._device.xp), plan.rules
         )
         self.smooth = drive(self.descent, "Fitting", observe, began)
 
@@ -94,7 +95,7 @@ class Fitter:
         problem = replace(
             plan.problem, template=sparse.template, control_points=points, momenta=momenta
         )
-        refit = descend_from(sparse, replace(plan, problem=problem), self._device, observe)
+        refit = descend_from(sparse, replace(plan, problem=problem), observe)
         turned = turned_share(plan.problem.meshes, refit.template)
         return replace(refit, summary=refit.summary | {"turned_cells": turned})
 
@@ -141,13 +142,13 @@ class Fitter:
         }
 
 
-def descend(plan: Plan, device: Device, observe: Observer) -> Fit:
-    return Fitter(plan, device, observe).fit(plan.settings.sparsity, observe)
+def descend(plan: Plan, observe: Observer) -> Fit:
+    return Fitter(plan, observe).fit(plan.settings.sparsity, observe)
 
 
-def descend_from(earlier: Fit, plan: Plan, device: Device, observe: Observer) -> Fit:
+def descend_from(earlier: Fit, plan: Plan, observe: Observer) -> Fit:
     """A smooth descent that goes on from another, with the effort of both in its summary."""
-    later, before = Fitter(plan, device, observe).fit(0, observe), earlier.summary
+    later, before = Fitter(plan, observe).fit(0, observe), earlier.summary
     summary = later.summary | {
         key: before[key] + later.summary[key]
         for key in ("iterations", "evaluations", "fit_seconds")
@@ -175,9 +176,9 @@ def turned_share(before: Specimen, after: Specimen) -> float:
 
 
 def fit_and_write(
-    analysis: str, prepared: Prepared, plan: Plan, device: Device, folder: Path, observe: Observer
+    analysis: str, prepared: Prepared, plan: Plan, folder: Path, observe: Observer
 ) -> FitResult:
-    return write_fit(analysis, prepared, descend(plan, device, observe), folder, observe)
+    return write_fit(analysis, prepared, descend(plan, observe), folder, observe)
 
 
 def write_fit(

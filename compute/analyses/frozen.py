@@ -10,7 +10,6 @@ from compute.analyses.fit_files import specimen_distance
 from compute.analyses.fit_result import FitResult
 from compute.analyses.fitting import descend
 from compute.checkpoints import in_parts
-from compute.device import choose_device
 from compute.preparation.guide import GUIDE_FILE, Guide
 from compute.preparation.images import OUTLINED
 from compute.preparation.newcomers import conformed
@@ -35,7 +34,7 @@ def register_in(
     atlas: FitResult, new: Cohort, machine: MachineSettings, mirror: str | None, observe: Observer
 ) -> Registered:
     """One at a time, so that a specimen's answer does not depend on which others came with it."""
-    device, settings = choose_device(machine.device), _settings(atlas, new, mirror)
+    settings = _settings(atlas, new, mirror).model_copy(update={"device": machine.device})
     new = conformed(new, atlas.template, outlined=OUTLINED in atlas.cohort.findings)
     stored = atlas.folder / GUIDE_FILE
     guide = Guide.load(stored) if stored.exists() else None
@@ -48,19 +47,22 @@ def register_in(
     def fitted(number: int) -> dict[str, np.ndarray]:
         progress = Progress("Registering the specimens", number / len(targets))
         alone = replace(plan, problem=replace(plan.problem, targets=[targets[number]]))
-        fit = descend(alone, device, reporting(progress, observe))
+        fit = descend(alone, reporting(progress, observe))
         momenta = fit.momenta[0]
         shape = atlas.deformation.apply(momenta, atlas.template)
         return {
             "momenta": momenta,
             "residual": np.array(specimen_distance(shape, targets[number])),
             "converged": np.array(fit.summary["converged"]),
+            "device": np.array(fit.summary["device"]),
         }
 
     fits = in_parts(len(targets), fitted)
-    momenta, residuals, converged = (np.stack([fit[key] for fit in fits]) for key in fits[0])
+    momenta, residuals, converged, devices = (
+        np.stack([fit[key] for fit in fits]) for key in fits[0]
+    )
     cohort, unconverged = prepared.cohort, int((~converged).sum())
-    return Registered(cohort, prepared.transforms, momenta, residuals, unconverged, device.name)
+    return Registered(cohort, prepared.transforms, momenta, residuals, unconverged, str(devices[0]))
 
 
 def _settings(atlas: FitResult, new: Cohort, mirror: str | None) -> FitSettings:

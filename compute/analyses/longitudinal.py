@@ -23,7 +23,6 @@ from compute.analyses.visits import TimedSettings, Times, as_time
 from compute.deformation.model import Momenta
 from compute.deformation.shots import Shot, StoredShots, save_shots
 from compute.deformation.transport import Carried, projected, transport
-from compute.device import Device
 from compute.errors import InputError
 from compute.preparation.layout import counted
 from compute.preparation.plan import Plan, plan_fit
@@ -101,13 +100,13 @@ def follow_cohort(
     individual = visits.individual_column(cohort.table, settings.individual)
     cohort = visits.having(cohort, [column, individual])
     _series(cohort, column, individual, settings.logarithm)  # Refused before any work is spent.
-    with workplace(out, settings) as (folder, device):
+    with workplace(out, settings) as folder:
         prepared, whole = plan_atlas(cohort, visits.fit_settings(settings), observe)
         cohort, times, series = _series(prepared.cohort, column, individual, settings.logarithm)
         middles = [own[np.abs(times[own] - times[own].mean()).argmin()] for own in series]
         people, began = cohort.select(middles), time.perf_counter()
         plan = plan_fit(whole.settings, people.specimens)
-        follower = _Follower(plan, descend(plan, device, observe), device, observe)
+        follower = _Follower(plan, descend(plan, observe), observe)
         for own, middle in zip(series, middles, strict=True):
             follower.add([cohort.specimens[visit] for visit in own], times[own] - times[middle])
         about = {
@@ -144,8 +143,8 @@ def _series(
 class _Follower:
     """Takes the individuals in the atlas's order, and fits each by itself."""
 
-    def __init__(self, plan: Plan, atlas: Fit, device: Device, observe: Observer) -> None:
-        self._plan, self._atlas, self._device, self._observe = plan, atlas, device, observe
+    def __init__(self, plan: Plan, atlas: Fit, observe: Observer) -> None:
+        self._plan, self._atlas, self._observe = plan, atlas, observe
         self._shots, self._rates = list[Shot](), list[Momenta]()
         self._summaries = [atlas.summary]
         self._distances: dict[str, list[float]] = {"before": [], "after": []}
@@ -164,7 +163,7 @@ class _Follower:
             move_control_points=False,
         )
         plan = replace(self._plan, problem=problem)
-        fit, velocity = fit_geodesic(plan, elapsed, self._device, lambda _: self._observe(progress))
+        fit, velocity = fit_geodesic(plan, elapsed, lambda _: self._observe(progress))
         shot = Shot(fit.template, fit.deformation, velocity, (elapsed[0], elapsed[-1]))
         width, home = problem.width, atlas.deformation.control_points
         [back] = transport(Carried(points, arriving, velocity), width, [-1], _TRANSPORT_TOLERANCE)

@@ -14,7 +14,6 @@ from compute.analyses.fitting import Fit, descend, descend_from, turned_share, w
 from compute.analyses.results import Analysis
 from compute.atlas.landmark_noise import of_landmarks, smoothed
 from compute.atlas.noise import Array, Evidence, Levels, Prior, numbers_in
-from compute.device import Device
 from compute.errors import InputError
 from compute.preparation.plan import Plan
 from compute.preparation.settings import FitSettings
@@ -36,20 +35,18 @@ def estimate_noise(
     """The control points are frozen: moving them would follow the noise in a way not counted."""
     settings = (settings or FitSettings()).model_copy(update={"freeze_control_points": True})
     visits.require_dense(settings)
-    with workplace(out, settings) as (folder, device):
+    with workplace(out, settings) as folder:
         prepared, plan = plan_atlas(cohort, settings, observe)
-        fit = fit_with_noise(plan, {}, device, observe)
+        fit = fit_with_noise(plan, {}, observe)
         return write_fit("atlas", prepared, fit, folder, observe)
 
 
-def fit_with_noise(
-    plan: Plan, priors: Mapping[str, Prior], device: Device, observe: Observer
-) -> Fit:
+def fit_with_noise(plan: Plan, priors: Mapping[str, Prior], observe: Observer) -> Fit:
     """Fit, estimate, and fit again from there, until the noises have settled."""
     problem = plan.problem
     if len(problem.targets) - problem.move_template < 1:
         raise InputError("One subject shows nothing of the noise. Give two or more.")
-    fit, rounds = descend(plan, device, observe), list[Levels]()
+    fit, rounds = descend(plan, observe), list[Levels]()
     plan = _resumed(plan, fit, noises := _of_objects(plan, "noise"))
     evidence = Evidence(plan.problem, priors, observe)
     highest, lowest = (noises * _of_objects(plan, "closeness") / each for each in CLOSENESS)
@@ -63,7 +60,7 @@ def fit_with_noise(
         if settled or len(rounds) == MOST_ROUNDS or not plan.settings.max_iterations:
             break
         plan, noises = _resumed(plan, fit, wanted), wanted
-        fit = descend_from(fit, plan, device, _in_round(observe, len(rounds) + 1))
+        fit = descend_from(fit, plan, _in_round(observe, len(rounds) + 1))
     summary = fit.summary | {
         "settings": plan.settings.model_dump() | {"steps": fit.deformation.steps},
         "turned_cells": turned_share(problem.meshes, fit.template),

@@ -24,7 +24,7 @@ def preview(
     observe: Observer = unobserved,
 ) -> FitResult:
     settings = settings or FitSettings()
-    with workplace(out, settings) as (folder, device):
+    with workplace(out, settings) as folder:
         whole, plan = plan_atlas(cohort, settings, observe)
         order = np.random.default_rng(settings.seed).permutation(len(whole.cohort))
         chosen = sorted(order[:SUBJECTS].tolist())
@@ -36,7 +36,7 @@ def preview(
             problem=replace(plan.problem, targets=few.cohort.specimens),
             first_subject=None,
         )
-        return fit_and_write("preview", few, plan, device, folder, observe)
+        return fit_and_write("preview", few, plan, folder, observe)
 
 
 ANALYSIS = Analysis("preview", "Preview", FitSettings, FitResult, preview)

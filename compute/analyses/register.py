@@ -46,12 +46,12 @@ def register(
     given = (settings or FitSettings()).model_dump()
     pair = _pair(cohort, [given.pop("source", None), given.pop("target", None)])
     settings = FitSettings(**given)  # a summary names no subject
-    with workplace(out, settings) as (folder, device):
+    with workplace(out, settings) as folder:
         prepared = prepare(pair.select([1]), settings, observe, reference=pair.specimens[0])
         prepared.require_usable()
         targets, source = prepared.cohort.specimens, prepared.reference
         plan = plan_fit(settings, targets, source, control_points, move_template=False)
-        return fit_and_write("register", prepared, plan, device, folder, observe)
+        return fit_and_write("register", prepared, plan, folder, observe)
 
 
 ANALYSIS = Analysis("register", "Registration", PairSettings, FitResult, register)

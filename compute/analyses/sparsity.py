@@ -54,9 +54,9 @@ def sparsity(
     settings = settings or PathSettings()
     if settings.sparsity:
         raise InputError("The path chooses its own values of the sparsity. Leave that one out.")
-    with workplace(out, settings) as (folder, device):
+    with workplace(out, settings) as folder:
         _, plan = plan_atlas(cohort, settings, observe, template, control_points)
-        fitter = Fitter(plan, device, observe)
+        fitter = Fitter(plan, observe)
         grouped = settings.sparsity_by == "cohort"
         most = emptying_gamma(fitter.descent, fitter.smooth.state, grouped) * plan.problem.width
         if not fitter.smooth.state.sample.terms[:, -1].any():

@@ -16,7 +16,6 @@ from compute.analyses.visits import TimedSettings, Times, as_time
 from compute.atlas.regression import GeodesicDescent
 from compute.deformation.model import Momenta
 from compute.deformation.shots import Shot
-from compute.device import Device
 from compute.errors import InputError
 from compute.preparation.plan import Plan
 from compute.preparation.prepare import Prepared
@@ -88,7 +87,7 @@ def time_in_words(variable: str, logarithm: bool) -> str:
 
 
 def fit_geodesic(
-    plan: Plan, elapsed: Times, device: Device, observe: Observer, stiffness: float | None = None
+    plan: Plan, elapsed: Times, observe: Observer, stiffness: float | None = None
 ) -> tuple[Fit, Momenta]:
     """The fit, and its momenta per unit of time, whose squared norm costs `stiffness`.
 
@@ -106,7 +105,7 @@ def fit_geodesic(
     def rescaled(progress: Progress) -> None:
         observe(replace(progress, objective=progress.objective and progress.objective * weight))
 
-    fit = Fitter(plan, device, rescaled, partial(GeodesicDescent, times=elapsed)).fit(0, observe)
+    fit = Fitter(plan, rescaled, partial(GeodesicDescent, times=elapsed)).fit(0, observe)
     summary = fit.summary | {
         key: np.multiply(fit.summary[key], weight).tolist()
         for key in ("objective", "attachment", "regularity", "terms")
@@ -150,11 +149,11 @@ def fit_trajectory(
         cohort = visits.among(cohort, settings.within, settings.only)
     cohort = visits.having(cohort, [column])
     visits.values_of(cohort, column, logarithm)  # Refused before any work is spent.
-    with workplace(out, settings) as (folder, device):
+    with workplace(out, settings) as folder:
         prepared, plan = plan_atlas(cohort, visits.fit_settings(settings), observe)
         values = visits.values_of(prepared.cohort, column, logarithm)
         times = as_time(values, logarithm)
-        fitted = fit_geodesic(plan, times - times.mean(), device, observe)
+        fitted = fit_geodesic(plan, times - times.mean(), observe)
         baseline = float(np.exp(times.mean()) if logarithm else times.mean())
         about = {"variable": column, "logarithm": logarithm, "baseline": baseline}
         return write_trajectory(prepared, fitted, values, about, folder, observe)

@@ -67,17 +67,17 @@ def carry_change(
     own = visits.fit_settings(settings)
     receiver = subject_number(cohort, settings.onto) if settings.onto else None
     pair, handed = _handed_alike(cohort, _pair(cohort, settings), receiver, own)
-    with workplace(out, settings) as (folder, device):
+    with workplace(out, settings) as folder:
         if receiver is not None:
             onto = cohort.specimens[receiver]
         else:
-            onto = descend(plan_atlas(cohort, own, observe)[1], device, observe).template
+            onto = descend(plan_atlas(cohort, own, observe)[1], observe).template
         prepared = prepare(pair, handed, observe, reference=onto)
         prepared.require_usable()
         assert prepared.reference is not None
         (before, after), onto = prepared.cohort.specimens, prepared.reference
         plan = plan_fit(own, [after, onto], before, move_template=False)
-        fit = descend(plan, device, observe)
+        fit = descend(plan, observe)
         observe(Progress("Transporting"))
         change, path = (Shot(before, fit.deformation, momenta) for momenta in fit.momenta)
         carried = _carried(change, path, onto, settings.extent)

@@ -49,7 +49,7 @@ class MachineSettings(Settings):
     device: Literal["auto", "cpu", "gpu"] = setting(
         "auto",
         "Device",
-        "Where to compute: auto takes a GPU that passes a self-check.",
+        "Where to compute: auto takes a GPU for large fits, if it passes a self-check.",
         advanced=True,
     )
     threads: int | None = setting(

@@ -7,6 +7,7 @@ import pytest
 from compute import device
 from compute.device import CPU, choose_device
 from compute.errors import DeviceError
+from tests.atlas.problems import mixed_problem
 from tests.gpu import standin
 
 BARE = ("django", "vtk", "vtkmodules", "pydantic", "celery", "dash", "nibabel", "SimpleITK")
@@ -30,6 +31,13 @@ def test_a_sound_card_is_taken(xp, wanted):
     chosen = choose_device(wanted)
     assert chosen.xp is xp
     assert chosen.name.startswith("gpu (")
+
+
+def test_auto_leaves_a_small_problem_to_the_cpu(stand_in):
+    small, large = (mixed_problem(3, subjects)[0] for subjects in (2, 100))
+    assert choose_device("auto", small) is CPU
+    assert not standin.counts
+    assert choose_device("auto", large).xp is choose_device("gpu", small).xp is stand_in
 
 
 def test_asking_for_the_cpu_leaves_the_card_alone(stand_in):
