@@ -14,8 +14,8 @@ from compute.kernels.sums import reach
 
 FEWEST_CELLS = 3000
 """Smaller shapes are always summed exactly."""
-_PAIR, _NODE, _CELL, _CALL = 1.0, 6.0, 20.0, 400_000.0
-"""Nanoseconds on one core: for a pair within reach, a channel of a node or a cell, and a call."""
+_PAIR, _ROW, _NODE, _CELL, _CALL = 1.0, 200.0, 5.0, 10.0, 200_000.0
+"""Nanoseconds on one core: a pair within reach, a row, a channel of a node or a cell, a call."""
 _MARGIN = 1.5
 """The exact sum is kept unless it costs this many times more."""
 _PAIRS_ON_A_CARD = 1e10
@@ -39,7 +39,8 @@ def grid_is_cheaper(
         return count * cells > _PAIRS_ON_A_CARD
     channels = len(charges_of(source[0, 1, :, :1], varifold))
     gridded = channels * (_NODE * box.nodes + _CELL * cells) + _CALL
-    return _PAIR * count * (_neighbours(own) / 2 + _neighbours(other)) > _MARGIN * gridded
+    direct = count * (_ROW + _PAIR * (_neighbours(own) / 2 + _neighbours(other)))
+    return direct > _MARGIN * gridded
 
 
 def _neighbours(centres: NDArray[np.float64]) -> float:

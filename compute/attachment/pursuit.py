@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compute.attachment.diracs import charges_of
-from compute.kernels import grid
 from compute.kernels.arrays import Array, namespace, to_host
 from compute.kernels.fields import field_at, own_field
 
@@ -39,7 +38,8 @@ class Compressed(NamedTuple):
 def compress(diracs: Array, varifold: bool, error: float) -> Compressed:
     """A table of one batch, within that share of its norm. Its own centres are the candidates."""
     xp, centres, charges = namespace(diracs), diracs[0, 0], charges_of(diracs[0, 1], varifold)
-    field = _own_field(centres, charges)
+    most_nodes = math.inf if centres.shape[1] > _GRID_FROM else 0
+    field = own_field(centres, charges, _GRID_STEP, most_nodes)
     for density in _CANDIDATES_PER_WIDTH:
         voxels = _voxels(to_host(centres), 1 / density)
         some = xp.asarray(np.sort(np.unique(voxels, return_index=True)[1]))
@@ -72,12 +72,6 @@ def pursue(
         left = squared_norm - _dot(charges, field + residual)
     share = math.sqrt(max(left, 0) / squared_norm) if squared_norm > 0 else 0.0
     return Compressed(places[:, chosen], charges[:, chosen], share)
-
-
-def _own_field(centres: Array, charges: Array) -> Array:
-    return own_field(
-        centres, charges, _GRID_STEP, grid.MOST_NODES * (centres.shape[1] > _GRID_FROM)
-    )
 
 
 def _voxels(points: NDArray[np.floating], side: float) -> NDArray[np.intp]:
