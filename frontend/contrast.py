@@ -58,7 +58,7 @@ def contrast_controls(view: View) -> list[Component]:
 
 
 def chance_chart(title: str, result: MappedResult) -> Chart:
-    measure = "Test statistic (studentised Pillai trace)"
+    measure = "Test statistic (Pillai trace)"
     return permutation_chart(title, result, result.summary["statistic"], measure)
 
 

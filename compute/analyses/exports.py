@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from compute.analyses.child import ChildResult, Drawn, Sheet
-from compute.analyses.methods import methods_text
+from compute.analyses.methods import METHODS_FILE, methods_text
 from compute.analyses.results import Result, result_folder
 from compute.errors import InputError
 from compute.files.tables import write_csv
@@ -73,7 +73,7 @@ def _write_sheets(named: Mapping[str, Sheet], folder: Path) -> None:
 
 
 def _write_methods(result: Result, folder: Path) -> None:
-    (folder / "methods.txt").write_text(methods_text(result), encoding="utf-8")
+    (folder / METHODS_FILE).write_text(methods_text(result), encoding="utf-8")
 
 
 def _write_shape(drawn: Drawn, folder: Path, stem: str) -> None:

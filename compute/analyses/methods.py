@@ -6,6 +6,7 @@ from typing import Any
 from compute.analyses.child import ChildResult
 from compute.analyses.results import Result
 
+METHODS_FILE = "methods.txt"
 WORKS = {
     "Anderson, 2003": "Anderson TW (2003). An Introduction to Multivariate Statistical Analysis, "
     "3rd edition. Wiley.",
@@ -58,17 +59,21 @@ _PURSUED = " Large targets were compressed by matching pursuit, within {:.0%} of
 
 def methods_text(*results: Result) -> str:
     """For an atlas, its statistics, or both. The atlas is described once."""
-    paragraphs = []
-    for result in results:
-        if isinstance(result, ChildResult):
-            own = " ".join([result.method, *result.notes])
-            paragraphs += [_atlas(result.summary["atlas"]), own]
-        else:
-            points = len(result.control_points)  # type: ignore[attr-defined]
-            paragraphs.append(_atlas(result.summary | {"control_points": points}))
-    text = "\n\n".join(dict.fromkeys(paragraphs))
+    text = "\n\n".join(dict.fromkeys(each for result in results for each in _paragraphs(result)))
     works = [work for key, work in WORKS.items() if key in text]
     return "\n\n".join([text, "Works to cite", "\n".join(works)]) + "\n"
+
+
+def _paragraphs(result: Result) -> list[str]:
+    """A statistic keeps the words of the version that computed it, as its method may change."""
+    if not isinstance(result, ChildResult):
+        points = len(result.control_points)  # type: ignore[attr-defined]
+        return [_atlas(result.summary | {"control_points": points})]
+    if (written := result.folder / METHODS_FILE).exists():
+        own = written.read_text("utf-8").split("\n\n")[1]
+    else:
+        own = " ".join([result.method, *result.notes])
+    return [_atlas(result.summary["atlas"]), own]
 
 
 def permuted(result: ChildResult) -> str:

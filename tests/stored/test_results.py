@@ -104,3 +104,10 @@ def test_an_atlas_still_gives_the_modes_that_it_did(stored, tmp_path):
 def test_compressed_diracs_are_not_taken_for_a_newer_version_s(stored):
     with pytest.raises(InputError, match="Its files are all there is"):
         open_result(stored / "compress")
+
+
+@pytest.mark.parametrize("name", ["classify", "compare", "regress", "atypicality"])
+def test_an_export_describes_the_method_that_gave_the_answer(stored, name, tmp_path):
+    folders = export(open_result(stored / name), tmp_path), stored / name
+    now, then = (contents(each / "methods.txt").split("\n\n")[1] for each in folders)
+    assert now == then
