@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import filterfalse
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from compute.files.columns import tidied_column
 from compute.files.contents import naming
 from compute.files.dates import dates_in, in_years, is_date
 from compute.files.names import column_key, folded, in_natural_order, listed
-from compute.files.text import is_number
+from compute.files.text import is_missing, is_number
 from compute.shapes.cohort import Table
 from compute.statistics.space import Array, Indices
 
@@ -53,13 +54,16 @@ def identity(cell: str) -> str:
     return " ".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", folded(cell)))
 
 
-def related_column(table: Table, given: str | None) -> str | None:
-    """By default the column that names individuals, if some of them have several shapes."""
+def related_column(table: Table, given: str | None, by: str | None = None) -> str | None:
+    """By default the column that names individuals, if some of them have several shapes.
+
+    It is not the one that the subjects are grouped `by`, where `animal` may mean the species.
+    """
     if given:
         return None if given.strip().casefold() == UNRELATED else given
     for name in filter(lambda name: INDIVIDUAL.fullmatch(name.strip().casefold()), table):
-        named = [*filter(None, map(identity, categories(table[name], name)))]
-        if 2 < len(set(named)) < len(named):
+        named = [*filter(None, map(identity, filterfalse(is_missing, table[name])))]
+        if 2 < len(set(named)) < len(named) and name != find_column(table, by or ""):
             return name
     return None
 

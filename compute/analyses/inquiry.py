@@ -70,7 +70,7 @@ class Inquiry:
             chosen = chosen.noting("The atlas had not converged, so its momenta are approximate.")
         if caveat := self.atlas.summary.get("wording", {}).get("caveat"):
             chosen = chosen.noting(caveat)
-        return chosen.in_blocks(related).having(*needed)
+        return chosen.in_blocks(related, getattr(self.settings, "by", None)).having(*needed)
 
     def momenta(self, chosen: Selection) -> Array:
         return self.all_momenta[chosen.subjects]

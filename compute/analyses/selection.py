@@ -56,8 +56,8 @@ class Selection:
     def noting(self, note: str) -> "Selection":
         return replace(self, notes=(*self.notes, note))
 
-    def in_blocks(self, given: str | None) -> "Selection":
-        if not (name := columns.related_column(self.source, given)):
+    def in_blocks(self, given: str | None, by: str | None = None) -> "Selection":
+        if not (name := columns.related_column(self.source, given, by)):
             return self
         # One animal spelled in two ways would be trained on and tested at once.
         cells = np.array([*map(columns.identity, columns.cells_of(self.source, name))])

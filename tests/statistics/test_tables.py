@@ -93,6 +93,11 @@ def test_shapes_of_one_animal_are_related_unless_the_user_says_otherwise(ask):
     assert "together" not in apart.method
 
 
+def test_the_column_of_groups_is_not_taken_for_that_of_relatives(ask):
+    found = ask("classify", {"Animal": ["cat", "dog", "fox"] * 8}, by="animal", permutations=19)
+    assert (found.groups, found.summary["blocks"]) == (["cat", "dog", "fox"], 24)
+
+
 def test_genotypes_that_differ_in_case_stay_apart(ask):
     assert len(ask("classify", {"group": ["AA", "Aa", "aa"] * 8}, permutations=19).groups) == 3
 

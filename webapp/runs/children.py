@@ -15,7 +15,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from compute.analyses.catalogue import open_result
-from compute.analyses.columns import INDIVIDUAL
+from compute.analyses.columns import related_column
 from compute.analyses.fit_result import FitResult
 from compute.analyses.texture import textured_objects
 from compute.errors import InputError
@@ -138,8 +138,9 @@ def parent_for(user: User, parent_id: UUID, name: str) -> Run:
 def _question(name: str, settings: dict[str, Any], table: Table) -> str:
     whole = analysis_named(name).settings.parse(settings)
     named = {column.strip().casefold() for column in picked(whole, "column")}
-    if getattr(whole, "related", "") is None:  # The analysis takes it from these.
-        named |= set(filter(INDIVIDUAL.fullmatch, map(str.casefold, table)))
+    automatic = getattr(whole, "related", "") is None
+    if automatic and (related := related_column(table, None, getattr(whole, GROUPING, None))):
+        named.add(related.casefold())
     used = {column: values for column, values in table.items() if column.casefold() in named}
     # Without the defaults, so that a setting which a later version adds outdates no answer.
     chosen = whole.model_dump(mode="json", exclude_defaults=True)
