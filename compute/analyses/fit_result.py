@@ -62,6 +62,11 @@ class FitResult(Result):
             del known["max_iterations"]
         return FitSettings.parse(known | {"freeze_control_points": True, "sparsity": 0} | changes)
 
+    def labels_for(self, given: bool | None) -> bool | None:
+        """How to read new specimens' volumes: as images, if all of the subjects' were."""
+        segmented = any((f.code, f.severity) == ("labels", "note") for f in self.cohort.findings)
+        return False if any(m.image for m in self.template.values()) and not segmented else given
+
     def fit(self, subject: int) -> Specimen:
         """The template deformed onto one subject."""
         return self.deformation.apply(self.momenta[subject], self.template)

@@ -36,8 +36,7 @@ def register_in(
     """One at a time, so that a specimen's answer does not depend on which others came with it."""
     settings = _settings(atlas, new, mirror).model_copy(update={"device": machine.device})
     new = conformed(new, atlas.template, outlined=OUTLINED in atlas.cohort.findings)
-    stored = atlas.folder / GUIDE_FILE
-    guide = Guide.load(stored) if stored.exists() else None
+    guide = _guide(atlas, observe)
     prepared = prepare(new, settings, observe, reference=atlas.template, guide=guide)
     prepared.require_usable()
     targets = prepared.cohort.specimens
@@ -63,6 +62,16 @@ def register_in(
     )
     cohort, unconverged = prepared.cohort, int((~converged).sum())
     return Registered(cohort, prepared.transforms, momenta, residuals, unconverged, str(devices[0]))
+
+
+def _guide(atlas: FitResult, observe: Observer) -> Guide | None:
+    """An atlas that has not kept its guide still has the subjects that give it."""
+    if (stored := atlas.folder / GUIDE_FILE).exists():
+        return Guide.load(stored)
+    settings = atlas.frozen_settings(mirror=None)
+    if settings.align == "none":
+        return None
+    return prepare(Cohort(atlas.cohort.names, atlas.targets), settings, observe).guide
 
 
 def _settings(atlas: FitResult, new: Cohort, mirror: str | None) -> FitSettings:

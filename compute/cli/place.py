@@ -25,9 +25,7 @@ def command(
     from compute.files.cohorts import read_cohort
 
     fit = open_atlas(atlas)
-    if labels is None and any(mesh.image for mesh in fit.template.values()):
-        labels = False
-    new = read_cohort(specimens, labels=labels)
+    new = read_cohort(specimens, labels=fit.labels_for(labels))
     result = ask(ANALYSIS, fit, out, settings, table, specimens=new)
     show_findings(result.findings)
     report(result)

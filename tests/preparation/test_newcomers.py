@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from compute.analyses.atlas import build_atlas, plan_atlas
 from compute.analyses.place import place
@@ -56,7 +57,8 @@ def test_a_templates_landmarks_are_matched_by_name():
     np.testing.assert_allclose(plan.problem.template["shape"].points, SHAPE, atol=0.5)
 
 
-def test_a_subject_placed_anew_gets_the_pose_that_it_had(tmp_path):
+@pytest.mark.parametrize("kept", [True, False])
+def test_a_subject_placed_anew_gets_the_pose_that_it_had(tmp_path, kept):
     """The template is another shape than the mean, as any fitted one is."""
     angles, rng = np.arange(60) * np.pi / 30, np.random.default_rng(0)
     waves = np.cos(np.arange(2, 5)[:, None] * angles + rng.normal(0, 0.5, (5, 3, 1)))
@@ -64,6 +66,8 @@ def test_a_subject_placed_anew_gets_the_pose_that_it_had(tmp_path):
     rings = (1 + np.array([0.3, 0.2, 0.1]) @ waves)[..., None] * circle
     cohort = cohort_of(*(joined(ring @ [[0, -1], [1, 0]], closed=True) for ring in rings))
     atlas = build_atlas(cohort, tmp_path / "atlas", FitSettings(max_iterations=3))
+    if not kept:
+        (atlas.folder / "alignment.npz").unlink()
     placed = place(atlas, tmp_path / "placed", specimens=cohort)
     for new, known in zip(placed.targets, atlas.targets, strict=True):
         np.testing.assert_allclose(new["shape"].points, known["shape"].points, atol=0.01)
@@ -74,6 +78,19 @@ def test_images_compared_by_their_outlines_make_an_atlas_that_takes_more(tmp_pat
     atlas = build_atlas(cohort, tmp_path / "atlas", FitSettings(metric="varifold"))
     placed = place(atlas, tmp_path / "placed", specimens=cohort.select([3]))
     assert placed.residuals[0] < atlas.summary["distances"]["before"][3] / 2
+
+
+def test_a_segmentation_beside_an_image_is_placed_as_it_was_fitted(tmp_path):
+    for size in range(5, 9):
+        (subject := tmp_path / f"cohort/s{size}").mkdir(parents=True)
+        labels = np.zeros((24, 24), "u1")
+        labels[6:18, 4:10], labels[6:18, 10 : 10 + size] = 1, 2
+        Image.fromarray(labels).save(subject / "parts.png")
+        Image.fromarray(np.uint8(200) * (labels > 0)).save(subject / "scan.png")
+    cohort = read_cohort(tmp_path / "cohort")
+    atlas = build_atlas(cohort, tmp_path / "atlas", FitSettings(max_iterations=1))
+    new = read_cohort(tmp_path / "cohort", labels=atlas.labels_for(None))
+    assert [bool(mesh.image) for mesh in new.specimens[0].values()] == [False, False, True]
 
 
 def test_an_image_is_called_one(tmp_path):

@@ -1,10 +1,13 @@
 """The analyses of an atlas, and the other analyses of a cohort."""
 
 import shutil
+from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import pytest
 from django.utils.html import escape
+from PIL import Image
 
 from compute.analyses.catalogue import open_result
 from tests.webapp.cohorts import NAME, landmark_files
@@ -13,7 +16,7 @@ from webapp.runs.catalogue import of_a_study
 from webapp.runs.forms import CONCERNS
 from webapp.runs.models import Run
 from webapp.storage import local_folder, names_under
-from webapp.studies.models import StudyFile
+from webapp.studies.models import Study, StudyFile
 
 
 def result(run):
@@ -43,9 +46,12 @@ def test_an_edit_hides_the_old_answer_and_leaves_it_unchanged(owner, atlas, work
 
 
 def test_an_edit_of_who_is_who_hides_the_answers_that_took_it_from_the_table(owner, atlas):
-    owner.api("post", f"/studies/{owner.study}/columns", {"name": "Animal"})
     asked = [owner.ask(atlas, "classify", **given)["id"] for given in ({}, {"related": "ward"})]
-    owner.change(f"{NAME}0", values={"Animal": "7"})
+    owner.api("post", f"/studies/{owner.study}/columns", {"name": "Animal"})
+    for number in range(3):
+        owner.change(f"{NAME}{number}", values={"Animal": str(number)})
+    assert set(asked) <= set(children(owner, atlas))  # Nobody is related yet.
+    owner.change(f"{NAME}3", values={"Animal": "0"})
     assert [each in children(owner, atlas) for each in asked] == [False, True]
 
 
@@ -83,6 +89,25 @@ def test_new_specimens_are_placed_again_once_their_groups_are_edited(owner, atla
     assert open_result(new.folder).groups == ["control", "mutant"]
     owner.api("delete", f"/runs/{new.pk}")
     assert not Run.objects.filter(analysis="place")
+
+
+def labelled(size):
+    values, file = np.zeros((24, 24), "u1"), BytesIO()
+    values[6:18, 4:10], values[6:18, 10 : 10 + size] = 1, 2
+    Image.fromarray(values).save(file, "png")
+    return file.getvalue()
+
+
+def test_new_specimens_are_read_as_the_atlas_s_images_were(owner, work):
+    upload = owner.send({f"s{size}.png": labelled(size) for size in range(5, 9)})
+    owner.api("post", f"/uploads/{upload}/finish?labels=false")
+    work()
+    atlas = owner.start(max_iterations=2)["id"]
+    work()
+    Study.objects.update(labels=None)
+    placed = owner.ask(atlas, f"place?upload={owner.send({'new.png': labelled(7)})}")
+    work()
+    assert Run.objects.values_list("state", "error").get(pk=placed["id"]) == ("done", "")
 
 
 def test_a_deleted_atlas_takes_its_children_and_their_uploads_along(owner, atlas, work):

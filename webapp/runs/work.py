@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db import close_old_connections, transaction
 
 from compute.analyses.catalogue import open_result
+from compute.analyses.fit_result import FitResult
 from compute.analyses.results import Result, claim_folder
 from compute.checkpoints import sharing
 from compute.errors import AnatlasError, InputError
@@ -150,9 +151,10 @@ def _analyse(run: Run, out: Path, observe: Observer) -> Result:
         values["device"] = "auto"
     if run.question and takes(analysis, "table"):
         more["table"] = dict(run.inputs["table"])
-    if run.upload:
+    if run.upload and run.parent:
+        labels = FitResult(run.parent.folder).labels_for(run.study.labels)
         with laid_out(run.upload.files.order_by("pk"), observe) as files:
-            more[NEW_SPECIMENS] = read_laid_out(files, run.study.labels, observe)
+            more[NEW_SPECIMENS] = read_laid_out(files, labels, observe)
     with _source_of(run, analysis.source, observe) as source:
         return analysis.run(source, out, analysis.settings.parse(values), observe, **more)
 
