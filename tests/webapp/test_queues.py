@@ -7,10 +7,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from compute.errors import InputError
 from webapp.accounts.quotas import stored_bytes
 from webapp.runs import protocol
 from webapp.runs.models import Run, Worker
 from webapp.runs.work import drain
+from webapp.studies.members import leave
 
 
 def now(member, run):
@@ -106,6 +108,20 @@ def test_the_files_of_someone_who_cannot_delete_them_are_charged_to_the_owner(ow
     for method in ("put", "delete"):
         owner.api(method, member, {"role": "viewer"})
         assert (stored_bytes(owner.user), stored_bytes(other.user)) == (5000, 0)
+
+
+def test_nobody_escapes_their_quota_by_giving_a_study_away(owner, new_member, settings):
+    settings.USER_BYTES, members = 8000, f"/studies/{owner.study}/members"
+    other = new_member("other")
+    for each in (owner, other):
+        each.announce({"a.vtk": 5000})
+    owner.api("put", f"{members}/other", {"role": "owner"})
+    assert "no room" in owner.api("put", f"{members}/{owner.user}", {"role": "viewer"}).text
+    with pytest.raises(InputError, match="no room"):
+        leave(owner.user, owner.study)
+    assert stored_bytes(other.user) == 5000
+    other.api("delete", f"{members}/{owner.user}")
+    assert stored_bytes(other.user) == 10_000
 
 
 def test_a_sweep_from_the_form_ends_side_by_side(checked, work):

@@ -2,11 +2,13 @@
 
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
 from compute.errors import InputError
 from webapp.accounts.models import User
+from webapp.accounts.quotas import stored_bytes
 from webapp.studies.models import Membership, Role, Study
 from webapp.studies.permissions import study_for
 
@@ -25,6 +27,7 @@ def set_role(user: User, study_id: UUID, username: str, role: str | None) -> Non
         raise InputError(
             f"Nobody has the username {username}. Check it, or have an administrator invite them."
         )
+    charged = stored_bytes(user)
     if role is None:
         study.members.filter(user=person).delete()
     elif role.upper() in Role.names:
@@ -32,13 +35,28 @@ def set_role(user: User, study_id: UUID, username: str, role: str | None) -> Non
     else:
         raise InputError(f"There is no role {role}. Choose viewer, editor or owner.")
     _require_an_owner(study)
+    _require_room_for_what_passed(study, user, charged)
 
 
 @transaction.atomic
 def leave(user: User, study_id: UUID) -> None:
-    study = study_for(user, study_id)
+    study, charged = study_for(user, study_id), stored_bytes(user)
     study.members.filter(user=user).delete()
     _require_an_owner(study)
+    _require_room_for_what_passed(study, user, charged)
+
+
+def _require_room_for_what_passed(study: Study, user: User, charged: int) -> None:
+    """Otherwise anyone could store without limit, by making others the owners of full studies."""
+    mine = study.members.filter(user=user, role__gte=Role.EDITOR)
+    if mine.exists() or stored_bytes(user) >= charged:
+        return
+    for owner in study.members.filter(role=Role.OWNER).select_related("user"):
+        if stored_bytes(owner.user) > settings.USER_BYTES:
+            raise InputError(
+                f"What you store in this study would pass to {owner.user.username}, who has no "
+                "room for it. Delete some of it, or ask an owner to remove you."
+            )
 
 
 def _require_an_owner(study: Study) -> None:
