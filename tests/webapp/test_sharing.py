@@ -58,6 +58,20 @@ def test_a_link_made_before_the_modes_are_done_gets_them(owner, atlas):
     assert b"/modes-1/" in client.get(f"{path}result.zip").getvalue()
 
 
+def test_a_link_does_not_say_why_its_modes_failed(owner, atlas, monkeypatch):
+    modes = Run.objects.filter(analysis="modes")
+    modes.update(state="running")
+    client, path = share(owner, atlas)
+    modes.update(state="failed", error="The table has: secrets.")
+    monkeypatch.setattr(
+        result_pages,
+        "answer",
+        lambda _request, _part, access: JsonResponse({c.key: c.message for c in access.children()}),
+    )
+    assert "secrets" in owner.client.get(f"/r/{atlas}/").text
+    assert client.get(f"{path}page/").json() == {}
+
+
 def test_a_link_cannot_take_in_another_result(owner, atlas):
     check = str(Run.objects.get(analysis="check").pk)
     assert (

@@ -18,7 +18,7 @@ from webapp.accounts.models import SignedInRequest
 from webapp.runs import result_pages
 from webapp.runs.children import GROUPING, settings_of
 from webapp.runs.forms import settings_in_words
-from webapp.runs.models import Run
+from webapp.runs.models import ACTIVE, Run, State
 from webapp.runs.services import archive_of
 from webapp.sharing import services
 from webapp.sharing.models import Link
@@ -107,11 +107,13 @@ def enter(request: HttpRequest, link_id: UUID) -> HttpResponse:
 @xframe_options_sameorigin
 def page(request: HttpRequest, link_id: UUID, part: str = "") -> HttpResponse:
     link = _held(request, link_id)
+    # Why one failed is for members: the reason may quote the table.
+    shown = link.children.filter(state__in=(*ACTIVE, State.DONE)).order_by("-asked")
     access = Access(
         link.run.folder,
         reverse("shared-result", args=[link_id]),
         link.disclosure,
-        children=lambda: [result_pages.as_child(each) for each in link.children.order_by("-asked")],
+        children=lambda: [result_pages.as_child(each) for each in shown],
         table=lambda: dict(link.table),
         archive_url=reverse("shared-archive", args=[link_id]) if link.gives_archive else "",
     )
