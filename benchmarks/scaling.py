@@ -31,12 +31,17 @@ def _wall_seconds(problem: Problem, threads: int) -> float:
         objective = Objective(problem)
         at = objective.parameters(shapes.momenta_for(problem))
         scheme = Scheme("midpoint", STEPS)
-        return best_seconds(lambda: objective.evaluate(at, scheme), time.perf_counter)
+        return best_seconds(lambda: objective.evaluate(at, scheme), time.perf_counter, 3)
 
 
 def threads() -> Iterator[Row]:
     counts = [2**power for power in range(available_cores().bit_length())]
-    for name, problem in {"One pair": shapes.pair(), "17 subjects": shapes.cohort(17)}.items():
+    cases = {
+        "One pair": shapes.pair(),
+        "One pair of 160,000 triangles": shapes.pair(160_000),
+        "17 subjects": shapes.cohort(17),
+    }
+    for name, problem in cases.items():
         seconds = [_wall_seconds(problem, count) for count in counts]
         for count, taken in zip(counts, seconds, strict=True):
             yield {"Case": name, "Threads": count, "Seconds": taken, "Speed-up": seconds[0] / taken}

@@ -1,5 +1,6 @@
 """The choice between the CPU and a card. A card is taken only if it agrees with the CPU."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -28,21 +29,15 @@ class Device:
 CPU = Device(np, "cpu")
 
 
-def choose_device(wanted: str = "auto", problem: Problem | None = None) -> Device:
-    """`cpu`, `gpu`, or `auto` for a sound card, unless the problem is too small to gain by it."""
-    small = wanted == "auto" and problem is not None and _size(problem) < _WORTH_A_CARD
+def choose_device(wanted: str = "auto", size: float = math.inf) -> Device:
+    """`cpu`, `gpu`, or `auto` for a sound card, unless too few points are at stake."""
+    small = wanted == "auto" and size < _WORTH_A_CARD
     card = CPU if wanted == "cpu" or small else _card()
     if isinstance(card, Device):
         return card
     if wanted == "auto":
         return CPU
     raise DeviceError(f"No GPU can be used: {card} Choose the device cpu or auto.")
-
-
-def _size(problem: Problem) -> float:
-    """In points that flow. Eight voxels cost about as much as one."""
-    voxels = sum(image.values.size for image in problem.images.values())
-    return len(problem.targets) * (len(problem.points) + len(problem.control_points) + voxels / 8)
 
 
 @cache

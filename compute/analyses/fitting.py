@@ -67,7 +67,7 @@ class Fitter:
         solver: Callable[[Objective, Rules], Descent] = Descent,
     ) -> None:
         plan.require_memory()
-        self._plan, self._device = plan, choose_device(plan.settings.device, plan.problem)
+        self._plan, self._device = plan, choose_device(plan.settings.device, plan.problem.size)
         began = time.perf_counter()
         self.descent = solver(
             Objective(plan.problem, plan.settings.precision, self._device.xp), plan.rules

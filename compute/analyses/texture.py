@@ -134,7 +134,7 @@ def texture(
     from compute.statistics.texture import centred_products
 
     settings = settings or TextureSettings()
-    device = choose_device(settings.device)
+    device = choose_device(settings.device, size=0)  # nothing flows, so auto stays on the CPU
     with inquiry("texture", atlas, out, settings, table) as asked:
         fit, objects = asked.atlas, _comparisons(asked.atlas, settings)
         parts = {name: Residuals(fit, name, objects[name], device.xp, observe) for name in objects}

@@ -32,9 +32,9 @@ from compute.kernels.threads import parallel_map, thread_count
 from compute.shapes.image import Image
 from compute.shapes.mesh import Points, Specimen, all_points, images_of, with_points
 
-_CPU_BATCH, _GPU_BATCH = 12_000, 4_000_000
+_CPU_BATCH, _GPU_BATCH = 24_000, 4_000_000
 """Template points times subjects in one batch: what fits a core's cache, and what fills a card."""
-_WORTH_A_THREAD = 1_500
+_WORTH_A_THREAD, _WORTH_A_ROUND = 1_500, 4_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +69,12 @@ class Problem:
     @property
     def points(self) -> Points:
         return all_points(self.meshes) if self.meshes else self.control_points[:0]
+
+    @property
+    def size(self) -> float:
+        """The points that flow, over all subjects. Eight voxels cost about as much as one."""
+        voxels = sum(image.values.size for image in self.images.values())
+        return len(self.targets) * (len(self.points) + len(self.control_points) + voxels / 8)
 
 
 class Parameters(NamedTuple):
@@ -129,7 +135,8 @@ class Objective:
             self.load += max(
                 distance.lattice.nodes.shape[1], math.prod(distance.lattice.shape) // 8
             )
-        self._batches = parallel_map(self._batch, self._split(self.load))
+        self._rounds = [parallel_map(self._batch, each) for each in self._split()]
+        self._batches = [batch for batches in self._rounds for batch in batches]
 
     @cached_property
     def rounding(self) -> float:
@@ -190,9 +197,11 @@ class Objective:
 
     def evaluate(self, parameters: Parameters, scheme: Scheme) -> Evaluation:
         xp = self.frame.xp
-        shares = parallel_map(
-            lambda batch: self._evaluate(batch, parameters, scheme), self._batches
-        )
+        shares = [
+            share
+            for batches in self._rounds
+            for share in parallel_map(lambda b: self._evaluate(b, parameters, scheme), batches)
+        ]
         if len(shares) == 1:
             return shares[0]
         points, control, momenta, values = zip(*(share.gradient for share in shares), strict=True)
@@ -230,14 +239,19 @@ class Objective:
         attachment, kind = self.problem.attachments[name], self.problem.template[name].kind
         return self.problem.width ** (attachment.length_power(kind) - 2) / attachment.noise**2
 
-    def _split(self, points: int) -> list[slice]:
-        """Even batches: few enough to hide Python's overhead, and a like number for each thread."""
-        subjects = len(self.problem.targets)
-        size = subjects * (points + len(self.problem.control_points))
+    def _split(self) -> list[list[slice]]:
+        """Even batches: few enough to hide Python's overhead, and a like number for each thread.
+
+        One large subject that is left over gets a round to itself, in which the threads share it.
+        """
+        subjects, each = len(self.problem.targets), self.load + len(self.problem.control_points)
         batch, threads = (_CPU_BATCH, thread_count()) if self.frame.xp is np else (_GPU_BATCH, 1)
-        count, threads = -(-size // batch), max(1, min(threads, size // _WORTH_A_THREAD))
-        count = min(subjects, -(-count // threads) * threads)
-        return [slice(subjects * i // count, subjects * (i + 1) // count) for i in range(count)]
+        threads = max(1, min(threads, subjects * each // _WORTH_A_THREAD))
+        left_over = subjects > threads and subjects % threads == 1 and each >= _WORTH_A_ROUND
+        even = subjects - left_over
+        count = min(even, math.ceil(even * each / batch / threads) * threads)
+        batches = [slice(even * i // count, even * (i + 1) // count) for i in range(count)]
+        return [batches, [slice(even, subjects)]] if left_over else [batches]
 
     def _batch(self, subjects: slice) -> _Batch:
         targets = self.problem.targets[subjects]

@@ -34,7 +34,7 @@ def test_a_sound_card_is_taken(xp, wanted):
 
 
 def test_auto_leaves_a_small_problem_to_the_cpu(stand_in):
-    small, large = (mixed_problem(3, subjects)[0] for subjects in (2, 100))
+    small, large = (mixed_problem(3, subjects)[0].size for subjects in (2, 100))
     assert choose_device("auto", small) is CPU
     assert not standin.counts
     assert choose_device("auto", large).xp is choose_device("gpu", small).xp is stand_in
