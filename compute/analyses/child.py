@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from compute.analyses.columns import related_column
 from compute.analyses.results import Result
 from compute.shapes.cohort import StoredSpecimens, Table
 from compute.shapes.image import Image
@@ -88,6 +89,11 @@ class ChildResult(Result):
     @property
     def settings(self) -> dict[str, Any]:
         return self.summary["settings"]
+
+    @property
+    def related(self) -> str | None:
+        """The column whose equal values counted as relatives."""
+        return related_column({}, self.settings.get("related"))
 
     @property
     def notes(self) -> list[str]:

@@ -70,7 +70,7 @@ class ClassifyResult(ChildResult):
 
     @property
     def method(self) -> str:
-        summary, related = self.summary, self.settings["related"]
+        summary, related = self.summary, self.related
         scheme = summary["scheme"].replace("folds", f"stratified {summary['folds']}-fold")
         together = f", holding out specimens with the same '{related}' together" if related else ""
         pairs = comb(summary["blocks"], 2)

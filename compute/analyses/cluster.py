@@ -61,7 +61,7 @@ class ClusterResult(ChildResult):
     def method(self) -> str:
         settings = self.settings
         count = "as set beforehand" if settings["clusters"] else "which had the best silhouette"
-        units = f"the mean of each '{settings['related']}'" if settings["related"] else "subjects"
+        units = f"the mean of each '{self.related}'" if self.related else "subjects"
         return (
             "Subjects were clustered by their initial momenta, in the metric of the deformation "
             f"kernel, by Ward's method (Ward, 1963) into {self.summary['clusters']} clusters, "

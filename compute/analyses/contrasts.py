@@ -118,7 +118,8 @@ class MappedResult(ChildResult):
             "weighted and studentised for the subjects' unequal variances, and tested "
             f"by {permuted(self)}. At each vertex of the template{resistant}, the displacement "
             "(along the normal where there is one) and the log of the local change in size were "
-            f"tested by the same model.{inner * bool(self.voxel_maps(0))} The family-wise error of "
+            "tested by the same model, each subject divided by its own spread over the map."
+            f"{inner * bool(self.voxel_maps(0))} The family-wise error of "
             "each map was controlled by the permutation distribution of its most extreme statistic "
             "(Nichols and Holmes, 2002)."
         )

@@ -111,9 +111,10 @@ class Inquiry:
         people = people or {"names": [atlas.cohort.names[subject] for subject in chosen.subjects]}
         for name, record in {"table.json": chosen.snapshot, "subjects.json": people}.items():
             (folder / name).write_text(json.dumps(record, ensure_ascii=False), encoding="utf-8")
+        given = getattr(self.settings, "related", None) and columns.UNRELATED
         summary = {
             "version": __version__,
-            "settings": self.settings.model_dump() | {"related": chosen.related},
+            "settings": self.settings.model_dump() | {"related": chosen.related or given},
             "seed": self.settings.seed,
             "device": "cpu",
             "subjects": len(chosen),

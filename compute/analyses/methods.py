@@ -80,10 +80,10 @@ def permuted(result: ChildResult) -> str:
     """How a permutation test was run, to follow the words `tested by`."""
     settings = result.settings
     text = f"{settings['permutations']:,} permutations (seed {settings['seed']})"
-    if settings["related"]:
+    if result.related:
         text += (
             f" that respected the {result.summary['blocks']} blocks of specimens with the same "
-            f"'{settings['related']}' (Winkler et al., 2015)"
+            f"'{result.related}' (Winkler et al., 2015)"
         )
     return text
 

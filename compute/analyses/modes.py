@@ -47,7 +47,7 @@ class ModesResult(ScoredResult):
 
     @property
     def method(self) -> str:
-        related = self.settings["related"]
+        related = self.related
         together = f", keeping specimens with the same '{related}' together" if related else ""
         return (
             "Principal modes of the initial momenta were computed in the metric of the deformation "

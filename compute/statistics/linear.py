@@ -8,8 +8,8 @@ With no ridge it would be constant when modes outnumber subjects. With an endles
 Goodall's F, in which a few broad modes drown a local effect.
 
 A group that only varies more would pass for a different one, and permuting does not cure that. So
-each subject enters T divided by its own spread. And as in Welch's test, each statistic is divided
-by the subjects' variances, averaged with the weights that the variable gives them.
+each subject enters T, and a map, divided by its own spread. And as in Welch's test, each statistic
+is divided by the subjects' variances, averaged with the weights that the variable gives them.
 
 The part of the variable that the covariates do not predict is permuted, and the model refitted
 (Smith's procedure, in Winkler et al., 2014). With no covariates the test is exact.
@@ -25,6 +25,9 @@ from compute.statistics.space import Array, Basis, Indices
 
 _NUMBERS_AT_ONCE = 2_000_000
 _NEGLIGIBLE = 1e-6
+_FEWEST_FOR_A_SPREAD, _REWEIGHINGS = 5, 3
+_NARROWEST = 0.1
+"""Of the mean spread. A subject that a covariate fits exactly has none."""
 
 
 class Design(NamedTuple):
@@ -101,8 +104,8 @@ class LinearTest:
         """Unpermuted at each vertex, and the smallest over the vertices for each permutation."""
         from scipy.special import betaincc
 
-        residuals = self.adjusted(field.reshape(len(field), -1)).reshape(field.shape)
-        whitened = _span(residuals.swapaxes(0, 1) / (np.abs(field).max() or 1))
+        flat = field.reshape(len(field), -1) / (np.abs(field).max() or 1)
+        whitened = _span(self._evened(self.adjusted(flat)).reshape(field.shape).swapaxes(0, 1))
         ranks = whitened.any(axis=1).sum(axis=1)
         observed, smallest = np.ones(len(ranks)), np.ones(len(self._donors))
         for rank in np.unique(ranks[(ranks > 0) & (ranks < self.freedom)]):
@@ -116,6 +119,23 @@ class LinearTest:
                 largest.append(_deflated(shares.max(axis=1), spreads))
             smallest = np.minimum(smallest, betaincc(*shape, np.concatenate(largest)))
         return observed, smallest
+
+    def _evened(self, residuals: Array) -> Array:
+        """Each subject's, divided by its spread over the map, which needs a few values to tell.
+
+        The mean is weighted alike, or its error would be divided unevenly and look like an effect.
+        """
+        sizes = np.linalg.norm(residuals, axis=0)
+        if (varying := sizes > _NEGLIGIBLE).sum() < _FEWEST_FOR_A_SPREAD:
+            return residuals
+        spreads, nuisance = np.ones((len(residuals), 1)), self._nuisance
+        for _ in range(_REWEIGHINGS):
+            rest = residuals - nuisance @ (
+                np.linalg.pinv(nuisance / spreads) @ (residuals / spreads)
+            )
+            spreads = np.linalg.norm(rest[:, varying] / sizes[varying], axis=1, keepdims=True)
+            spreads = np.maximum(spreads / spreads.mean(), _NARROWEST)
+        return self.adjusted(rest / spreads)
 
     def _projections(self, residuals: Array) -> Iterator[tuple[Array, Array]]:
         """(permutation, column, response), a few permutations at a time.

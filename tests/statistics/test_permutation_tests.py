@@ -102,6 +102,14 @@ def test_a_small_group_that_only_varies_more_is_seldom_called_different():
     assert rejections.max() <= 15
 
 
+def test_a_map_is_not_fooled_by_four_subjects_that_vary_more():
+    rng, labels, rejections = np.random.default_rng(0), np.arange(17) < 4, 0
+    for _ in range(100):
+        field = rng.normal(size=(17, 300, 1)) * (1 + 2 * labels[:, None, None])
+        rejections += model(labels, rng).vertex_p_values([field]).min() <= 0.05
+    assert rejections <= 10
+
+
 def test_maps_control_the_family_wise_error_over_unlike_objects():
     rng, false_alarms, found = np.random.default_rng(0), 0, 0
     for _ in range(200):

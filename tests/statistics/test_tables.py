@@ -91,6 +91,7 @@ def test_shapes_of_one_animal_are_related_unless_the_user_says_otherwise(ask):
     assert (usual.summary["blocks"], apart.summary["blocks"]) == (12, 24)
     assert "with the same 'Animal ID' together" in usual.method
     assert "together" not in apart.method
+    assert apart.settings["related"] == "none"
 
 
 def test_the_column_of_groups_is_not_taken_for_that_of_relatives(ask):
