@@ -169,7 +169,7 @@ def main() -> None:
         passed.append(report("Gaussian cohorts like mouse_mandibles", clouds))
         for name in ("mouse_mandibles", "primate_molars", "ape_crania_3d"):
             trials = unequal_trials(atlas_of(name, atlases), count)
-            report(f"{name} with unequal spreads, where no test is exact", trials)
+            passed.append(report(f"{name} with unequal spreads", trials))
         for name in ("ape_crania_3d", "primate_molars", "ape_skulls_2d", "mouse_vertebrae_2d"):
             print(f"{name}:", flagged_when_left_out(atlas_of(name, atlases)))
     sys.exit(not all(passed))
