@@ -17,13 +17,12 @@ from numpy.typing import DTypeLike, NDArray
 from compute.attachment.cells import Corners
 from compute.attachment.distances import Attachment, Distance, compared_cells, distance_to
 from compute.attachment.images import ImageDistance
+from compute.deformation.flow import Flow
 from compute.deformation.frame import Frame, Placement
 from compute.deformation.shooting import (
     Scheme,
     State,
     end_of,
-    pull_back,
-    shoot,
     squared_norm,
     start_of,
 )
@@ -211,16 +210,16 @@ class Objective:
     def _evaluate(self, batch: _Batch, parameters: Parameters, scheme: Scheme) -> Evaluation:
         xp, start = self.frame.xp, _start(parameters, batch)
         with np.errstate(all="ignore"):  # a trial step may overflow; the line search rejects it
-            steps = list(shoot(start, scheme))
-            terms, pull = self._mesh_terms(batch, steps[-1].end.points[:, 0])
+            flow = Flow(start, scheme)
+            terms, pull = self._mesh_terms(batch, flow.end.points[:, 0])
             in_end, in_values = xp.zeros_like(start.phase), xp.empty_like(parameters.intensities)
             for (name, part), targets in zip(self.image_parts.items(), batch.images, strict=True):
-                values, end = parameters.intensities[part.voxels], steps[-1].end.phase
+                values, end = parameters.intensities[part.voxels], flow.end.phase
                 terms[name], in_phase, in_values[part.voxels] = (
                     part.weight * each for each in part.distance(values, end, scheme, targets)
                 )
                 in_end += in_phase
-            phase, points = pull_back(steps, State(in_end, pull[:, None]))
+            phase, points = flow.pull_back(State(in_end, pull[:, None]))
             regularity, own = squared_norm(start.phase)
             phase += own
             shared = points[:, 0].sum(axis=0), phase[:, 0].sum(axis=0)

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from compute.deformation.flow import Flow
 from compute.deformation.frame import Frame
 from compute.deformation.lattice import Lattice, counts_at, reversed_phase, separable
 from compute.deformation.sampling import Reading
-from compute.deformation.shooting import Scheme, State, carrying, pull_back, shoot
+from compute.deformation.shooting import Scheme, State, carrying
 from compute.kernels.arrays import Array
 from compute.shapes.image import Image
 
@@ -48,14 +49,14 @@ class ImageDistance:
     ) -> tuple[Array, Array, Array]:
         """Each subject's d², and its gradients in the geodesic's `end` and in the template."""
         xp, lattice = self._frame.xp, self.lattice
-        steps = list(shoot(carrying(reversed_phase(end), lattice.nodes), scheme))
-        moves = lattice.moves(steps[-1].end)
+        flow = Flow(carrying(reversed_phase(end), lattice.nodes), scheme)
+        moves = lattice.moves(flow.end)
         template = self._blurred(intensities.reshape(self._full))
         squared, in_template = self._compare(template, moves, targets)
         cotangent = State(xp.zeros_like(end), lattice.moves_adjoint(moves))
         if self._blurs:
             in_template = separable(in_template, [matrix.T for matrix in self._blurs])
-        in_end = reversed_phase(pull_back(steps, cotangent).phase)
+        in_end = reversed_phase(flow.pull_back(cotangent).phase)
         return squared, in_end, in_template.reshape(-1)
 
     def _blurred(self, values: Array) -> Array:
