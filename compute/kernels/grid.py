@@ -106,16 +106,17 @@ def convolve(grid: Array, step: float) -> Array:
     """With the taps for this step, in widths. The Gaussian is a product, so axis by axis."""
     xp, shape = namespace(grid), grid.shape
     if xp is np and len(shape) == 4:
-        return _by_taps(grid, tuple(_taps(step).astype(grid.dtype)))
+        return _by_taps(grid, _taps(step).astype(grid.dtype))
     for count in shape[:-1]:  # each pass moves its axis from first to last
         along = _by_fft if count > _LONGEST_BY_MATRIX else _by_matrix
         grid = along(grid.reshape(count, -1).T, step)
     return xp.ascontiguousarray(grid.reshape(shape[-1], -1).T).reshape(shape)
 
 
-def _by_taps(grid: Array, taps: tuple[float, ...]) -> Array:
+def _by_taps(grid: Array, taps: Array) -> Array:
     from compute.kernels import grid_cpu
 
+    taps = np.append(taps, np.zeros(-(len(taps) - 1) % grid_cpu.TAPS_AT_ONCE, taps.dtype))
     reach, out = len(taps) - 1, np.empty_like(grid)
     padded = np.empty((len(grid) + 2 * reach, *grid.shape[1:]), grid.dtype)
     padded[:reach] = padded[-reach:] = 0

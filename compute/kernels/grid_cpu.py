@@ -17,6 +17,9 @@ from compute.kernels.grid import spline
 _spline = njit(inline="always", error_model="numpy")(spline)
 _FUSED = ("contract",)
 _STRIP = 1024
+TAPS_AT_ONCE = 5
+"""So few that the compiler unrolls them and vectorises the loop around. Those after the middle tap
+must be a multiple of this."""
 
 
 class _Rows:
@@ -145,21 +148,31 @@ def _along_z(rows: Floats, at: int, stride: int, weights: Any) -> Any:
     return near + (rows[at + 2 * stride] * weights[2] + rows[at + 3 * stride] * weights[3])
 
 
-@njit(fastmath={"contract"}, error_model="numpy")
-def _blur(padded: Floats, stride: int, taps: Any, out: Floats) -> None:
+@compiled
+def _blur(padded: Floats, stride: int, taps: Floats, out: Floats) -> None:
     """`padded` holds the values for `out`, with as many strides as the taps reach at both ends."""
-    step, reach = np.uint64(stride), np.uint64(len(taps) - 1)
+    step, count = np.uint64(stride), np.uint64(len(out))
+    middle = np.uint64(len(taps) - 1) * step
+    for i in range(count):
+        out[i] = taps[0] * padded[middle + i]
+    for n in range(1, len(taps), TAPS_AT_ONCE):
+        five = taps[n], taps[n + 1], taps[n + 2], taps[n + 3], taps[n + 4]
+        away = np.uint64(n + TAPS_AT_ONCE - 1) * step
+        _add_five(padded[middle - away :], padded[middle + np.uint64(n) * step :], step, five, out)
+
+
+@njit(fastmath={"contract"}, error_model="numpy")
+def _add_five(below: Floats, above: Floats, step: int, taps: Any, out: Floats) -> None:
     for i in range(np.uint64(len(out))):
-        middle = i + reach * step
-        total = taps[0] * padded[middle]
-        for n in range(1, len(taps)):
-            away = np.uint64(n) * step
-            total += taps[n] * (padded[middle - away] + padded[middle + away])
+        total = out[i]
+        for n in range(TAPS_AT_ONCE):
+            falling, rising = np.uint64(TAPS_AT_ONCE - 1 - n) * step, np.uint64(n) * step
+            total += taps[n] * (below[i + falling] + above[i + rising])
         out[i] = total
 
 
 @compiled
-def blur_slabs(grid: Floats, taps: Any, out: Floats, start: int, stop: int) -> None:
+def blur_slabs(grid: Floats, taps: Floats, out: Floats, start: int, stop: int) -> None:
     """Along z and then y, a slab at a time while it is in the cache."""
     (_, rows, count, channels), reach = grid.shape, len(taps) - 1
     width = count * channels
@@ -175,11 +188,10 @@ def blur_slabs(grid: Floats, taps: Any, out: Floats, start: int, stop: int) -> N
 
 
 @compiled
-def blur_across(padded: Floats, taps: Any, out: Floats, start: int, stop: int) -> None:
+def blur_across(padded: Floats, taps: Floats, out: Floats, start: int, stop: int) -> None:
     """Along x, in strips that stay in the cache."""
     size, values = out[0].size, padded.reshape(-1)
     for first in range(0, size, _STRIP):
         for x in range(start, stop):
-            _blur(
-                values[x * size + first :], size, taps, out[x].reshape(-1)[first : first + _STRIP]
-            )
+            strip = out[x].reshape(-1)[first : first + _STRIP]
+            _blur(values[x * size + first :], size, taps, strip)
