@@ -1,3 +1,3 @@
 """The science of Anatlas: from files of shapes to atlases."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,6 +1,6 @@
 """Write a tiny synthetic result of every analysis: `python -m tests.stored.make_results`.
 
-Run it when `FORMAT_VERSION` rises or an analysis is added. The archives of earlier formats stay.
+Run it for a release that writes anything new. The archives of earlier releases stay.
 """
 
 import tarfile
@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from compute import __version__
 from compute.analyses.catalogue import ANALYSES
 from compute.analyses.compression import compress_specimen
-from compute.analyses.results import FORMAT_VERSION
 from compute.analyses.shooting import shoot_result
 from compute.files.contours import outlined
 from compute.shapes.cohort import Cohort
@@ -84,5 +84,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch, "results")
         write_results(results, Path(scratch, "project"))
-        with tarfile.open(ARCHIVES / f"format-{FORMAT_VERSION}.tar.xz", "w:xz") as archive:
+        with tarfile.open(ARCHIVES / f"{__version__}.tar.xz", "w:xz") as archive:
             archive.add(results, ".", filter=impersonal)

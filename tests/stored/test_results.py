@@ -1,4 +1,4 @@
-"""Result folders as each format was written. Every later version must open every part of them."""
+"""Result folders as each release wrote them. Every later version must open every part of them."""
 
 import csv
 import json
@@ -17,7 +17,7 @@ from compute.analyses.child import ChildResult, Stored
 from compute.analyses.exports import export
 from compute.analyses.fit_files import specimen_distance
 from compute.analyses.modes import modes
-from compute.analyses.results import FORMAT_VERSION, Result
+from compute.analyses.results import Result
 from compute.errors import InputError
 from compute.files.cohorts import read_specimen
 from compute.shapes.cohort import Cohort
@@ -27,10 +27,12 @@ OTHERS = ("atlas-of-images", "atlas-of-bundles", "texture-of-bundles", "shoot")
 FOLDERS = [*ANALYSES, *OTHERS]
 
 
-@pytest.fixture(scope="module", params=range(1, FORMAT_VERSION + 1), ids="format-{}".format)
+@pytest.fixture(
+    scope="module", params=sorted(ARCHIVES.glob("*.tar.xz")), ids=lambda path: path.name
+)
 def stored(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stored")
-    with tarfile.open(ARCHIVES / f"format-{request.param}.tar.xz") as archive:
+    with tarfile.open(request.param) as archive:
         archive.extractall(folder, filter="data")
     return folder
 
