@@ -19,9 +19,8 @@ def own_field(centres: Array, charges: Array, step: float, most_nodes: float) ->
     if box is None or box.nodes > min(most_nodes, grid.MOST_NODES):
         found = self_sum(formulas.convolution, _carrying(centres, charges))
         return found.reshape(-1, centres.shape[1])[: len(charges)]
-    return grid.read(grid.convolve(grid.spread(places, charges, box), step), places, charges, box)[
-        0
-    ]
+    field = grid.convolve(grid.spread(places, charges, box), step)
+    return grid.read(field, places, charges, box)[0]
 
 
 def _carrying(centres: Array, charges: Array) -> Array:

@@ -56,6 +56,7 @@ def parallel_map(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[
     count, pool = team
     waiting, answers = enumerate(items), dict[int, Answer]()
 
+    @np.errstate(**np.geterr())  # NumPy keeps it in the context, which each share starts afresh
     def take_turns() -> None:
         for place, item in waiting:
             answers[place] = work(item)

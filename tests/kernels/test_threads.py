@@ -1,5 +1,6 @@
 import threading
 
+import numpy as np
 import pytest
 
 from compute.kernels.threads import parallel_map, thread_count, using_threads
@@ -28,3 +29,9 @@ def test_a_share_of_some_work_does_not_share_again():
 def test_a_failure_reaches_the_caller(failing):
     with using_threads(2), pytest.raises(ZeroDivisionError):
         parallel_map(lambda item: 1 / (item - failing), range(4))
+
+
+@pytest.mark.filterwarnings("error")
+def test_shares_keep_the_callers_tolerance_of_overflow():
+    with using_threads(2), np.errstate(over="ignore"):
+        assert parallel_map(np.exp, [1e3] * 4) == [np.inf] * 4
