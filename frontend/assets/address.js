@@ -52,8 +52,9 @@
     if (frame) document.getElementById("tabs").ariaLabel = frame.title; // A page may hold several.
     new ResizeObserver(fit).observe(document.body);
     for (const each of new Set([window, host])) {
-      each.addEventListener("hashchange", () => {
-        window.dash_clientside?.set_props("address", { data: read(each.location.hash) });
+      // The event comes late, and `write` may have replaced the address meanwhile.
+      each.addEventListener("hashchange", ({ newURL }) => {
+        window.dash_clientside?.set_props("address", { data: read(new URL(newURL).hash) });
       });
     }
     return read(location.hash || host.location.hash);

@@ -133,6 +133,13 @@ def test_a_click_in_the_overlay_picks_out_that_subject(visit):
     page.wait_for_function("() => document.querySelectorAll('.plot')[1].data.length == 4")
 
 
+def test_a_tab_opens_though_the_address_is_written_just_after_its_click(visit):
+    page = visit("flat")
+    page.evaluate("() => { location.hash = 'export'; history.replaceState(null, '', '#template') }")
+    page.get_by_role("button", name="Save the shape").wait_for()
+    page.wait_for_url(re.compile("#export"))
+
+
 def test_the_mode_slider_needs_no_server_and_saves_what_it_shows(visit, host, tmp_path):
     modes = host.finished("flat", "modes")
     page = visit("flat", "#modes")
