@@ -121,7 +121,8 @@ def grouping_columns(table: Table) -> list[str]:
 
     def groups_well(cells: Sequence[str]) -> bool:
         sizes = np.array(list(Counter(filter(None, categories(cells))).values()))
-        return 2 <= (sizes > 1).sum() <= MOST_GROUPS and 2 * (sizes == 1).sum() <= sizes.sum()
+        shared, lone = int((sizes > 1).sum()), int((sizes == 1).sum())
+        return 2 <= shared <= MOST_GROUPS and 2 * lone <= int(sizes.sum())
 
     return sorted((name for name in table if groups_well(table[name])), key="group".__ne__)
 

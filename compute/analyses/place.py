@@ -186,7 +186,7 @@ def _judged(
     cohort, new = np.split(asked.embed(np.concatenate([known, momenta])), [len(known)])
     axes = mode_momenta(cohort, asked.embed(known))
     usual = Typicality(cohort[trained], labels, blocks)
-    verdict = Classifier(cohort[trained], blocks).classify(labels[None], labels.max() + 1, new)
+    verdict = Classifier(cohort[trained], blocks).classify(labels[None], int(labels.max()) + 1, new)
     return {
         "scores": (new - cohort.mean(axis=0)) @ axes.T,
         "probabilities": probabilities(verdict.log_likelihoods[0]),

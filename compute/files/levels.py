@@ -48,6 +48,6 @@ def without_padding(image: Image) -> tuple[Image, list[Finding]]:
     sample = sample_of(image.values, first_axis=1)
     if (padding := sample.min()) <= _PADDING:
         measured = sample[sample > padding]
-        if measured.size and _AIR <= (lowest := measured.min()) < min(measured.max(), 0):
+        if measured.size and _AIR <= (lowest := measured.min()) < min(float(measured.max()), 0):
             return image.with_values(np.maximum(image.values, lowest)), [PADDED]
     return image, []

@@ -18,7 +18,7 @@ LEAST_COHERENCE = 0.5
 
 
 def are_many_curves(mesh: Mesh, pieces: Numbers) -> bool:
-    return mesh.kind == "curves" and pieces.max() >= MOST_DIRECTED_CURVES
+    return mesh.kind == "curves" and int(pieces.max()) >= MOST_DIRECTED_CURVES
 
 
 def against_the_grain(mesh: Mesh, pieces: Numbers) -> Mask | None:

@@ -84,7 +84,7 @@ def title(name: str, specimen: Specimen) -> str:
     return f'Object "{name}"' if len(specimen) > 1 else "The shape"
 
 
-def counted(count: int, thing: str, things: str = "") -> str:
+def counted(count: int | np.integer, thing: str, things: str = "") -> str:
     return f"1 {thing}" if count == 1 else f"{count:,} {things or thing + 's'}"
 
 

@@ -60,4 +60,4 @@ def first_equal_rows(rows: NDArray[Any]) -> Numbers:
 
 def without_unused_points(mesh: Mesh) -> Mesh:
     used = np.bincount(mesh.cells.ravel(), minlength=len(mesh.points)) > 0
-    return Mesh(mesh.points[used], (np.cumsum(used) - 1)[mesh.cells])
+    return Mesh(mesh.points[used], (np.cumsum(used, dtype=np.int32) - 1)[mesh.cells])

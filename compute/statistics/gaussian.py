@@ -135,7 +135,7 @@ def log_odds(log_likelihoods: Array) -> Array:
     return odds.clip(-1e9, 1e9)
 
 
-def _inflation(spent: Array, available: int) -> Array:
+def _inflation(spent: Array, available: int | np.integer) -> Array:
     return np.maximum(1 - spent / available, 1e-9) ** -2
 
 
